@@ -21,6 +21,23 @@ class Conflict(BadInput):
         """The numbers of their owners."""
 
 
+class Duplicate(BadInput):
+    """An enrolment of someone who is already enrolled under another name."""
+
+    def __init__(self, reason: str, subjects: Sequence[str] = ()) -> None:
+        super().__init__(reason)
+        self.subjects = subjects
+        """Whom the newcomer matches, best first."""
+
+
+class Mismatch(BadInput):
+    """A sample that does not match the subject's others."""
+
+
+class MissingExtra(TraitfuseError):
+    """An optional dependency is not installed."""
+
+
 class AcquisitionError(TraitfuseError):
     """An image gave no template. Evaluations count this as a failure to acquire."""
 
@@ -43,6 +60,10 @@ class GalleryError(TraitfuseError):
 
 class StorageFailure(TraitfuseError):
     """The disk or the database failed. The input was not at fault, and nothing was changed."""
+
+
+class SearchUnavailable(StorageFailure):
+    """A part of the index is out of reach, so that a search could miss someone. Try again."""
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
