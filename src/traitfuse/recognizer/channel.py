@@ -24,6 +24,8 @@ class Channel:
     scale: Scale | None
     """None until it is trained, where the settings are not the measured ones."""
     join: Join | None = None
+    measured: Scale | None = None
+    """A gallery's own measurement, from score to score. It is never saved."""
 
     @classmethod
     def of(cls, trait: str, recipe: ChannelRecipe, join: Join | None = None) -> Self:
@@ -42,6 +44,8 @@ class Channel:
         if self.scale is None:
             raise BadInput("a recipe with its own settings has no scale yet; train it first")
         scores = self.scale(self.matcher.compare(probes.templates, references.templates))
+        if self.measured:
+            scores = np.minimum(scores, self.measured(scores))
         rows, row_starts = np.unique(probes.owners, return_index=True)
         columns, column_starts = np.unique(references.owners, return_index=True)
         if scores.shape != (len(rows), len(columns)):
