@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from traitfuse.core.arrays import Array, Bytes, Floats, Picture
 
 if TYPE_CHECKING:
@@ -98,3 +100,22 @@ class Matcher(ABC):
     def among(self, enrolled: Bytes, owners: Array) -> Self:
         """A copy that is solved for a whole gallery. Raises `BadInput` if it cannot hold them."""
         return self
+
+    def sieve(self) -> "Sieve":
+        """How a search finds the references that are worth comparing."""
+        return Sieve(self)
+
+
+class Sieve:
+    """A matcher's part in a search. This one serves any matcher, by comparing whole templates."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher = matcher
+
+    def sketch(self, template: Bytes, region: Region) -> bytes:
+        """What the index keeps of a reference, of one length. Empty if that is the template."""
+        return b""
+
+    def score(self, template: Bytes, sketches: Bytes) -> Floats:
+        """How alike a probe is to each sketch. A score never depends on the other sketches."""
+        return np.asarray(self.matcher.compare(template[None], sketches)[0])
