@@ -75,7 +75,7 @@ def test_compare_and_inspect(tmp_path, parts):
         ("compare palmprint=blank.png palm_vein=blank.png", "must be the same"),
         ("compare palmprint=blank.png palmprint=blank.png --fmr 5", "fraction"),
         ("inspect finger_vein=blank.png --out seen.png", "no finger"),
-        ("inspect finger_vein=blank.png --out blank.png", "one of the images"),
+        ("inspect finger_vein=blank.png --out blank.png", "one of the inputs"),
         ("enrol none.db palm_vein=a.png finger_vein=b.png", "name is missing"),
         ("evaluate gone.csv --out r", "No such file"),
         ("train . --trait palmprint --pattern {subject}.png --recipe defualt --out m", "'default'"),

@@ -9,9 +9,8 @@ import traitfuse
 from traitfuse.cli.arguments import PART_FORM, Dpi, Fmr, Json, Model, PartList, is_part, parse_parts
 from traitfuse.cli.galleries import finish_with
 from traitfuse.cli.output import EXIT_BAD_INPUT, message, result, table
-from traitfuse.core.errors import BadInput
-from traitfuse.core.files import write_bytes
-from traitfuse.core.parts import Part, as_parts
+from traitfuse.core.files import refuse_inputs, write_bytes
+from traitfuse.core.parts import as_parts
 
 app = typer.Typer()
 
@@ -30,7 +29,7 @@ def inspect(
     from traitfuse.recognizer.inspection import inspect_part, save_sheet
 
     given = as_parts(parse_parts(parts, dpi))
-    _refuse_to_overwrite(given, out)
+    refuse_inputs(out, [model, *(part.source for part in given)])
     recognizer = traitfuse.Recognizer.open(model)
     found = [inspect_part(recognizer, part) for part in given]
     save_sheet(found, out)
@@ -55,9 +54,9 @@ def export_minutiae(
     json: Json = False,
 ) -> None:
     """Write a fingerprint's minutiae as an ISO 19794-2 or ANSI 378 record."""
-    given = parse_parts([part if is_part(part) else f"fingerprint={part}"], dpi)
-    _refuse_to_overwrite(given, out)
-    write_bytes(out, traitfuse.export_minutiae(given[0], format), private=True)
+    [given] = parse_parts([part if is_part(part) else f"fingerprint={part}"], dpi)
+    refuse_inputs(out, [given.source])
+    write_bytes(out, traitfuse.export_minutiae(given, format), private=True)
     result(json, {"record": str(out), "format": format}, f"wrote {out} as {format}")
 
 
@@ -73,8 +72,3 @@ def compare(
     """Say whether two images are of one person."""
     one, other = parse_parts([first, second], dpi)
     finish_with(traitfuse.compare([one], [other], fmr=fmr, model=model), json)
-
-
-def _refuse_to_overwrite(parts: list[Part], out: Path) -> None:
-    if any(Path(str(part.source)).resolve() == out.resolve() for part in parts):
-        raise BadInput(f"{out} is one of the images; the output needs another name")

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from traitfuse.cli.arguments import Json
 from traitfuse.cli.output import message, progress_bar, result, table_lines
 from traitfuse.core.errors import BadInput
-from traitfuse.core.files import make_folder
+from traitfuse.core.files import make_folder, refuse_inputs
 
 if TYPE_CHECKING:
     from traitfuse.datasets.scores import ScoreSet
@@ -95,10 +95,9 @@ def fuse(
 
     if save_scores and out is None:
         raise BadInput("--save-scores needs a folder to write to (--out DIR)")
-    saved = [(out / name).resolve() for name in ("scores.npz", "scores.txt")] if out else []
-    for file in (*scores, *(impostor or ())):
-        if save_scores and file.resolve() in saved:
-            raise BadInput(f"--save-scores would replace {file}; choose another --out folder")
+    if out and save_scores:
+        for name in ("scores.npz", "scores.txt"):
+            refuse_inputs(out / name, [*scores, *(impostor or ())])
     sets = _read(scores, impostor, _distances(scores, distance, distance_in), missing)
     if out:
         make_folder(out)

@@ -1,12 +1,13 @@
 """Read and write users' files, with errors that name the file and the cause."""
 
 import errno
+import io
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from traitfuse.core.errors import BadInput, StorageFailure, TraitfuseError
 
@@ -16,16 +17,30 @@ _PRECIOUS = re.compile(rb"SQLite format 3\0|[0-9a-f]{64}\s")
 _FAILED_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG)
 
 
+@contextmanager
+def reading(
+    path: PathLike, limit: int, error: type[TraitfuseError] = BadInput
+) -> Iterator[BinaryIO]:
+    """A file of at most `limit` bytes, in which one can seek. A pipe is read whole for that."""
+    with ExitStack() as stack:
+        try:
+            file: BinaryIO = stack.enter_context(Path(path).open("rb"))
+            if not (size := os.fstat(file.fileno()).st_size):  # a pipe or a device
+                file = io.BytesIO(data := file.read(limit + 1))
+                size = len(data)
+        except (OSError, ValueError) as cause:
+            raise error(f"cannot read {path}: {getattr(cause, 'strerror', cause)}") from None
+        if size > limit:
+            raise error(f"{path} is larger than the limit of {limit // 2**20} MB")
+        yield file
+
+
 def read_bytes(path: PathLike, limit: int, error: type[TraitfuseError] = BadInput) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-            data = b"" if size > limit else file.read(size or limit + 1)
-    except (OSError, ValueError) as cause:
-        raise error(f"cannot read {path}: {getattr(cause, 'strerror', cause)}") from None
-    if max(size, len(data)) > limit:
-        raise error(f"{path} is larger than the limit of {limit // 2**20} MB")
-    return data
+    with reading(path, limit, error) as file:
+        try:
+            return file.read()
+        except OSError as cause:
+            raise error(f"cannot read {path}: {cause.strerror}") from None
 
 
 def read_text(path: PathLike, limit: int) -> str:
@@ -67,6 +82,14 @@ def write_bytes(path: PathLike, data: bytes, *, private: bool = False) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def refuse_inputs(output: PathLike, inputs: Iterable[object]) -> None:
+    """No output may replace an input, under any of its names. Inputs that are no paths pass."""
+    for each in inputs if os.path.lexists(output) else ():
+        with suppress(OSError, ValueError):
+            if isinstance(each, str | os.PathLike) and Path(each).samefile(output):
+                raise BadInput(f"{output} is one of the inputs; the output needs another name")
 
 
 def refuse_precious(path: PathLike) -> None:

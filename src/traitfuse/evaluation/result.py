@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,6 +69,10 @@ class Evaluation:
 
     def figures(self) -> dict[str, Any]:
         """What metrics.json holds."""
+        return dict(self._figures)
+
+    @cached_property
+    def _figures(self) -> dict[str, Any]:
         setting = ("data", "model", "pairs", "subjects", "captures", "notes")
         systems = {name: system.figures() for name, system in self.systems.items()}
         return {

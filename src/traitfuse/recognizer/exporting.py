@@ -1,5 +1,7 @@
 """A fingerprint's minutiae as an ISO or ANSI record, for other systems."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from traitfuse.core.errors import BadInput
@@ -18,9 +20,10 @@ def export_minutiae(part: Part, format: str = "iso-2005") -> bytes:
     with part.naming_errors():
         scan = load(part)
         region = TRAITS["fingerprint"].locate(scan)
-        MinutiaeMatcher({}, {}).encode(region)  # refuses what could not be enrolled
+        minutiae = extract(region.pixels) if region.minutiae is None else region.minutiae
+        # Refuses a record that could not be enrolled.
+        MinutiaeMatcher({}, {}).encode(replace(region, minutiae=minutiae))
     zoom = DPI / (scan.dpi or DPI)
-    minutiae = extract(region.pixels) if region.minutiae is None else region.minutiae
     if region.outline is not None:
         for axis, corner in zip("xy", region.outline[0], strict=True):
             minutiae[axis] += corner * zoom
