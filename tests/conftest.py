@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from postgres import Server
 
 from traitfuse.core.weights import dlib, store
 from traitfuse.synthetic import Person
@@ -37,6 +38,20 @@ def weights():
     if not (find_spec("onnx") and find_spec("onnxruntime") and all(map(Path.exists, files))):
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"needs the face extra, and its weights in {store.folder()}")
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path):
+    """Where a new gallery can be made, in each kind of database."""
+    if request.param == "sqlite":
+        return str(tmp_path / "staff.db")
+    return request.getfixturevalue("postgresql").fresh()
 
 
 @cache

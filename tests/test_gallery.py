@@ -22,8 +22,8 @@ BLANK = np.zeros((200, 200), np.uint8)
 
 
 @pytest.fixture
-def gallery(tmp_path):
-    with Gallery.open(tmp_path / "staff.db", create=True) as opened:
+def gallery(location):
+    with Gallery.open(location, create=True) as opened:
         for name, seed in (("ada", 1), ("bo", 2), ("cy", 3)):
             opened.enrol(name, capture(seed))
         yield opened
@@ -72,7 +72,7 @@ def test_a_stolen_palmprint_does_not_pass_as_a_palm_vein_too(gallery, turns):
     def palm(first, second):
         return {"palmprint:cropped": np.rot90(first, turns), "palm_vein:cropped": second}
 
-    gallery.enrol("di", palm(region("palmprint", 0), creased_vein(0)))
+    gallery.enrol("di", palm(region("palmprint", 0), creased_vein(0)), allow_duplicate=True)
     assert gallery.verify("di", palm(region("palmprint", 1), creased_vein(1)))
     for second in (1, 2):
         decision = gallery.verify("di", palm(region("palmprint", 1), region("palmprint", second)))
@@ -112,7 +112,11 @@ def test_positions_are_not_traits_and_are_never_mixed(gallery):
 def test_any_enrolled_sample_counts_but_costs_its_extra_try(gallery):
     probe, own = {"palm_vein": image(5, "palm_vein", 1)}, image(5, "palm_vein")
     gallery.enrol("one", {"palm_vein": own})
-    gallery.enrol("four", {"palm_vein": [own, *(image(k, "palm_vein") for k in (6, 7, 8))]})
+    gallery.enrol(
+        "four",
+        {"palm_vein": [own, *(image(k, "palm_vein") for k in (6, 7, 8))]},
+        allow_duplicate=True,
+    )
     expected = gallery.verify("one", probe).score - np.log10(4)
     assert gallery.verify("four", probe).score == pytest.approx(expected, abs=0.01)
 
@@ -129,8 +133,8 @@ def test_a_poor_part_is_left_out_of_a_probe_but_stops_an_enrolment(gallery):
     assert list(gallery.subjects()) == ["ada", "bo", "cy"]
 
 
-def test_another_handle_sees_each_change(gallery, tmp_path):
-    with Gallery.open(tmp_path / "staff.db") as other:
+def test_another_handle_sees_each_change(gallery, location):
+    with Gallery.open(location) as other:
         assert other.identify(capture(1, 1)).subject == "ada"
         gallery.delete("ada")
         gallery.enrol("di", capture(4))
@@ -151,8 +155,8 @@ def test_parallel_calls_equal_serial_ones(gallery):
     assert len(gallery.subjects()) == 15
 
 
-def test_an_empty_gallery_knows_nobody(tmp_path):
-    with Gallery.open(tmp_path / "empty.db", create=True) as empty:
+def test_an_empty_gallery_knows_nobody(location):
+    with Gallery.open(location, create=True) as empty:
         search = empty.identify(capture(1))
     assert (search.subject, search.candidates) == (None, [])
 
@@ -183,11 +187,11 @@ def test_bad_arguments_are_explained(gallery, name, parts, cause):
         gallery.enrol(name, parts)
 
 
-def test_an_import_goes_on_past_bad_files_and_can_be_repeated(manifest, tmp_path):
+def test_an_import_goes_on_past_bad_files_and_can_be_repeated(manifest, tmp_path, location):
     text = manifest.read_text().replace("synthetic/", f"{manifest.parent}/synthetic/")
     text = text.replace("01/palmprint/1_1", "gone").replace("02/palm", "gone/palm")
     (tmp_path / "set.csv").write_text(text)
-    with Gallery.open(tmp_path / "new.db", create=True) as gallery:
+    with Gallery.open(location, create=True) as gallery:
         first, again = (import_dataset(gallery, tmp_path / "set.csv") for _ in range(2))
         assert (first.subjects, first.added, len(first.failures)) == (5, 59, 9)
         assert (first.skipped, again.added) == (["person-02"], 0)

@@ -11,7 +11,9 @@ from traitfuse.core.parts import Part
 
 PART_FORM = "trait[.position][:cropped]=path"
 
-GalleryArgument = Annotated[str, Argument(metavar="GALLERY", help="The gallery's file.")]
+GalleryArgument = Annotated[
+    str, Argument(metavar="GALLERY", help="A file, or a postgresql:// URL.")
+]
 Subject = Annotated[str, Argument(metavar="SUBJECT", help="The person's name or number.")]
 PartList = Annotated[list[str], Argument(metavar="PART...", help=f"Each is {PART_FORM}.")]
 Data = Annotated[Path, Argument(metavar="DATA", help="A CSV manifest, or a folder of images.")]
@@ -31,6 +33,13 @@ Pattern = Annotated[
 TraitName = Annotated[str | None, Option(help="The images' trait, where DATA does not say.")]
 Cropped = Annotated[
     bool, Option("--cropped", help="The images are already regions, where DATA does not say.")
+]
+AllowDuplicate = Annotated[
+    bool,
+    Option(
+        "--allow-duplicate",
+        help="Take a person who matches another subject, or a sample that does not match its own.",
+    ),
 ]
 Dpi = Annotated[float | None, Option(help="The resolution of fingerprint images.")]
 

@@ -1,4 +1,4 @@
-"""Commands on a gallery."""
+"""Commands that enrol people and decide about them."""
 
 import os
 from dataclasses import asdict
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import traitfuse
+from traitfuse.cli import upkeep
 from traitfuse.cli.arguments import (
+    AllowDuplicate,
     Cropped,
     Data,
     Dpi,
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from traitfuse.gallery import Decision, Gallery
 
 app = typer.Typer()
+app.add_typer(upkeep.app)
 
 
 @app.command()
@@ -40,6 +43,7 @@ def enrol(
     subject: Subject,
     parts: PartList,
     model: Model = None,
+    allow_duplicate: AllowDuplicate = False,
     dpi: Dpi = None,
     json: Json = False,
 ) -> None:
@@ -47,14 +51,14 @@ def enrol(
     if is_part(subject):
         raise BadInput(f"the subject's name is missing: {subject!r} is a part")
     subject, given = checked_name(subject), parse_parts(parts, dpi)
-    if not os.path.lexists(gallery):  # a refused image should leave no empty gallery behind
+    if "://" not in gallery and not os.path.lexists(gallery):  # leave no empty gallery behind
         from traitfuse.gallery.probe import acquire
 
         recognizer = traitfuse.Recognizer.open(model)
         for part in given:
             acquire(recognizer, part)
-    with _open_or_create(gallery, model) as opened:
-        done = opened.enrol(subject, given)
+    with open_or_create(gallery, model) as opened:
+        done = opened.enrol(subject, given, allow_duplicate=allow_duplicate)
     qualities = table([("", name, f"quality {value:.2f}") for name, value in done.qualities])
     result(json, asdict(done), f"enrolled {done.subject}: {done.added} new samples", *qualities)
 
@@ -64,6 +68,7 @@ def import_(
     gallery: GalleryArgument,
     data: Data,
     model: Model = None,
+    allow_duplicate: AllowDuplicate = False,
     pattern: Pattern = None,
     trait: TraitName = None,
     cropped: Cropped = False,
@@ -72,15 +77,21 @@ def import_(
 ) -> None:
     """Enrol a whole data set. Lists bad images and goes on; safe to run again."""
     dataset = traitfuse.Dataset.open(data, pattern=pattern, trait=trait, cropped=cropped, dpi=dpi)
-    with _open_or_create(gallery, model) as opened, progress_bar() as progress:
-        done = traitfuse.import_dataset(opened, dataset, progress=progress)
+    with open_or_create(gallery, model) as opened, progress_bar() as progress:
+        done = traitfuse.import_dataset(
+            opened, dataset, allow_duplicate=allow_duplicate, progress=progress
+        )
     for failure in done.failures:
         message(f"failed: {failure.path}: {failure.reason}")
     for subject in done.skipped:
         message(f"not enrolled: {subject}: too few of their traits have a usable image")
+    for refusal in done.refused:
+        message(f"refused: {refusal.reason}")
     if not done.subjects:
         raise NoTraitFound(f"nobody in {data} could be enrolled")
-    summary = f"{done.added} new samples, {len(done.failures)} failed images"
+    summary = (
+        f"{done.added} new samples, {len(done.failures)} failed images, {len(done.refused)} refused"
+    )
     result(json, asdict(done), f"imported {done.subjects} subjects: {summary}")
 
 
@@ -145,14 +156,24 @@ def delete(gallery: GalleryArgument, subject: Subject, json: Json = False) -> No
     result(json, {"deleted": subject}, f"deleted {subject}")
 
 
+@app.command()
+def dedupe(gallery: GalleryArgument, json: Json = False) -> None:
+    """Find people who are enrolled twice."""
+    with traitfuse.Gallery.open(gallery) as opened, progress_bar() as progress:
+        pairs = opened.dedupe(progress=progress)
+    rows = table([("", *pair.subjects, f"{pair.score:.2f}") for pair in pairs])
+    fields = {"duplicates": [asdict(pair) for pair in pairs]}
+    result(json, fields, f"{len(pairs)} pairs of subjects are one person", *rows)
+
+
 def finish_with(decision: "Decision", json: bool) -> None:
     verdict = f"{'match' if decision else 'no match'}, score {decision.score:.2f}"
     result(json, asdict(decision), f"{verdict}: {decision.reason}", *part_lines(decision.parts))
     raise typer.Exit(0 if decision else EXIT_NO_MATCH)
 
 
-def _open_or_create(location: str, model: Path | None) -> "Gallery":
+def open_or_create(location: str, model: Path | None) -> "Gallery":
     gallery = traitfuse.Gallery.open(location, create=True, model=model)
     if gallery.created:
-        message(f"created {location}. It opens only with {gallery.key_file}: back that up apart.")
+        message(f"created {gallery.store.database.name}. {upkeep.key_notice(gallery)}")
     return gallery

@@ -31,9 +31,15 @@ class Scale:
             raise BadInput("a scale needs two or more rising knots, the first at score 0")
 
     def __call__(self, raw: Floats) -> Floats:
+        return np.asarray(np.interp(raw, *self._lines()))
+
+    def raw_for(self, score: float) -> float:
+        return float(np.interp(score, *self._lines()[::-1]))
+
+    def _lines(self) -> Floats:
         (before, below), (last, top) = self.knots[-2:]
         end = last + (last - before) / (top - below) * MAX_SCORE, top + MAX_SCORE
-        return np.asarray(np.interp(raw, *np.transpose([*self.knots, end])))
+        return np.transpose([*self.knots, end])
 
     @classmethod
     def fit(cls, impostors: Floats, stretch: float = 1.0) -> "Scale":

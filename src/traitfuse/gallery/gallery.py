@@ -1,30 +1,27 @@
 """A recognizer and a store."""
 
-import heapq
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
-import numpy as np
-
-from traitfuse.core.arrays import Floats
-from traitfuse.core.compute import in_parallel
 from traitfuse.core.errors import GalleryError, UnknownSubject
 from traitfuse.core.files import PathLike
 from traitfuse.core.parts import TRAIT_NAMES, Parts, as_parts, check_count, checked_name
+from traitfuse.core.progress import Progress, silent
 from traitfuse.datasets.entry import natural
 from traitfuse.fusion.scale import threshold
+from traitfuse.gallery import duplicates, searching, upgrading
+from traitfuse.gallery.admission import admit
+from traitfuse.gallery.current import Current, Tracker
 from traitfuse.gallery.decision import DEFAULT_FMR, Decision, check_min_traits, decide
+from traitfuse.gallery.info import Info, describe
 from traitfuse.gallery.probe import Probe, acquire
-from traitfuse.gallery.records import to_record, to_sample
-from traitfuse.recognizer import Recognizer, Sample, Stack
-from traitfuse.storage import Store
-from traitfuse.storage.store import Templates
-
-DEFAULT_FPIR = 1e-3
-SUBJECTS_A_TASK = 512  # a few milliseconds of work, so that handing it to a thread pays
+from traitfuse.gallery.records import to_sample
+from traitfuse.gallery.searching import DEFAULT_FPIR, Search
+from traitfuse.gallery.shard import FinderMaker, Shard
+from traitfuse.recognizer import Recognizer
+from traitfuse.storage import Event, Store, audit
 
 
 @dataclass(frozen=True)
@@ -36,42 +33,14 @@ class Enrolment:
     """How many of the parts the subject did not have yet."""
 
 
-@dataclass(frozen=True)
-class Candidate:
-    subject: str
-    score: float
-
-
-@dataclass(frozen=True)
-class Search:
-    subject: str | None
-    """None when nobody is known."""
-    candidates: Sequence[Candidate]
-    """The nearest subjects, best first, whether they match or not."""
-    threshold: float
-    parts: Mapping[str, float | str]
-    """Each part's score against the first candidate, or why it was not used."""
-    reason: str
-
-    def __bool__(self) -> bool:
-        return self.subject is not None
-
-
-class _Everyone(NamedTuple):
-    names: Sequence[str]
-    stack: Stack
-    recognizer: Recognizer
-    """Solved for these people. That state is never stored, so a deleted one leaves no trace."""
-
-
 class Gallery:
-    """Enrolled people. Threads and processes may share one, and see each other's changes."""
+    """Enrolled people. Threads and processes may share one, and see each other's changes.
 
-    def __init__(self, store: Store) -> None:
-        self.recognizer = Recognizer.from_bytes(store.model)
-        self._store = store
-        self._lock = threading.Lock()
-        self._loaded: tuple[int, _Everyone] | None = None
+    An `actor` is whoever asks, for the audit trail.
+    """
+
+    def __init__(self, store: Store, finder: FinderMaker = Shard) -> None:
+        self.store, self.tracker = store, Tracker(store, finder)
 
     @classmethod
     def open(
@@ -81,16 +50,26 @@ class Gallery:
         create: bool = False,
         model: PathLike | Recognizer | None = None,
         key_file: PathLike | None = None,
+        finder: FinderMaker = Shard,
     ) -> Self:
-        """A gallery keeps the model that it was created with; `model` must be that one."""
-        wanted = None if model is None else Recognizer.open(model).to_bytes()
-        store = Store(
-            location, key_file, (lambda: wanted or Recognizer.of().to_bytes()) if create else None
-        )
-        if wanted not in (None, store.model):
-            store.close()
-            raise GalleryError(f"{location} was made with another model; leave the model out")
-        return cls(store)
+        """A file, or a postgresql:// URL. `model` must be the gallery's, unless this creates it."""
+        wanted = None if model is None else Recognizer.open(model)
+        data = wanted and wanted.to_bytes()
+        new_model = (lambda: data or Recognizer.of().to_bytes()) if create else None
+        gallery = cls(Store(location, key_file, new_model), finder)
+        try:
+            with gallery.store.reading() as view:
+                if wanted and not upgrading.same_model(view.model(view.state.model), wanted):
+                    raise GalleryError(
+                        f"{gallery.store.database.name} was made with another model; "
+                        "leave the model out, or `upgrade` the gallery to it"
+                    )
+            if not view.state.sketched:  # it has just been migrated
+                gallery.upgrade(gallery.recognizer)
+        except BaseException:
+            gallery.close()
+            raise
+        return gallery
 
     def __enter__(self) -> Self:
         return self
@@ -98,64 +77,106 @@ class Gallery:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __len__(self) -> int:
+        return self.tracker.current().state.subjects
+
+    def __bool__(self) -> bool:
+        return True
+
     def close(self) -> None:
-        self._store.close()
-        self._loaded = None
+        self.store.close()
+        self.tracker.drop()
+
+    @property
+    def recognizer(self) -> Recognizer:
+        """The gallery's model."""
+        return self.tracker.current().model
 
     @property
     def created(self) -> bool:
         """Whether opening it made the gallery."""
-        return self._store.created
+        return self.store.created
 
     @property
     def key_file(self) -> Path:
-        return self._store.keys.path
+        return self.store.keys.path
 
-    def subjects(self) -> dict[str, dict[str, int]]:
-        """Each subject, with the number of samples of each part."""
-        counts = self._store.counts()
+    def subjects(
+        self, *, containing: str = "", start: int = 0, limit: int | None = None
+    ) -> dict[str, dict[str, int]]:
+        """Subjects in natural order, each with the number of samples of each part."""
+        with self.store.reading() as view:
+            names, wanted = view.names(), containing.casefold()
+            found = [number for number, name in names.items() if wanted in name.casefold()]
+            chosen = sorted(found, key=lambda number: natural(names[number]))[start:][:limit]
+            counts = view.counts(chosen)
         return {
-            subject: {
-                str(slot): count
-                for slot, count in counts[subject].items()
-                if slot.trait in TRAIT_NAMES
-            }
-            for subject in sorted(counts, key=natural)
+            names[n]: {str(slot): k for slot, k in counts[n].items() if slot.trait in TRAIT_NAMES}
+            for n in chosen
         }
 
-    def enrol(self, subject: str, parts: Parts) -> Enrolment:
-        """Add a subject, or more samples of one. If any part is refused, nothing is stored."""
-        subject = checked_name(subject)
-        samples = [acquire(self.recognizer, part) for part in as_parts(parts)]
-        qualities = [(str(sample.slot), sample.region.quality) for sample in samples]
-        return Enrolment(
-            subject, qualities, self.add({subject: self.recognizer.with_joins(samples)})
-        )
+    def enrol(
+        self, subject: str, parts: Parts, *, allow_duplicate: bool = False, actor: str = ""
+    ) -> Enrolment:
+        """Add a subject, or more samples of one. If any part is refused, nothing is stored.
 
-    def add(self, subjects: Mapping[str, Sequence[Sample]]) -> int:
-        """Store samples of this gallery's recognizer, all or none. Gives how many were new."""
-        records = {checked_name(name): list(map(to_record, own)) for name, own in subjects.items()}
-        return self._store.put(records, self._gathered if self.recognizer.collective else None)
+        Raises `Duplicate` for someone who is enrolled under another name, and `Mismatch` for a
+        sample that does not match the subject's others, unless `allow_duplicate` is set.
+        """
+        name, given = checked_name(subject), as_parts(parts)
 
-    def delete(self, subject: str) -> None:
-        if not self._store.delete(checked_name(subject)):
+        def work(now: Current) -> Enrolment:
+            samples = now.model.with_joins([acquire(now.model, part) for part in given])
+            options = {"allow_duplicate": allow_duplicate, "drop_odd": False}
+            (applicant,) = admit(now, {name: samples}, actor=actor, **options)
+            if applicant.refusal:
+                raise applicant.refusal
+            qualities = [(str(s.slot), s.region.quality) for s in samples[: len(given)]]
+            return Enrolment(name, qualities, applicant.added)
+
+        return self.tracker.run(work)
+
+    def delete(self, subject: str, *, actor: str = "") -> None:
+        """When this returns, nothing of the subject is left in the file or its journal."""
+        with self.store.writing() as edit:
+            if number := edit.delete(checked_name(subject)):
+                audit.log(edit.connection, "delete", actor, [(number, "done")])
+        self.store.database.settle(erase=True)  # also what an interrupted delete has left
+        if not number:
             raise UnknownSubject(f"{subject!r} is not enrolled")
-        self._loaded = None
+        self.tracker.forget(edit.state)
 
     def verify(
-        self, subject: str, parts: Parts, *, fmr: float = DEFAULT_FMR, min_traits: int | None = None
+        self,
+        subject: str,
+        parts: Parts,
+        *,
+        fmr: float = DEFAULT_FMR,
+        min_traits: int | None = None,
+        actor: str = "",
     ) -> Decision:
         """Whether the parts are the subject's. A stranger passes with a chance of at most `fmr`.
 
         By default two traits must each support the match, where the subject has two or more.
         """
-        limit = threshold(fmr, "fmr")
+        name, limit = checked_name(subject), threshold(fmr, "fmr")
         check_min_traits(min_traits)
-        enrolled = self._samples(checked_name(subject))
-        if not enrolled:
-            raise UnknownSubject(f"{subject!r} is not enrolled")
-        recognizer = self._everyone().recognizer if self.recognizer.collective else self.recognizer
-        return decide(recognizer, Probe.of(recognizer, parts), enrolled, limit, min_traits)
+
+        def work(now: Current) -> Decision:
+            probe = Probe.of(now.recognizer, parts)
+            with now.reading() as view:
+                number = view.numbers([name]).get(name)
+                records = view.records([number])[number] if number else []
+            if not records:
+                self._log("verify", actor, None, "unknown subject")
+                raise UnknownSubject(f"{subject!r} is not enrolled")
+            decision = decide(
+                now.recognizer, probe, list(map(to_sample, records)), limit, min_traits
+            )
+            self._log("verify", actor, number, "accepted" if decision else "rejected")
+            return decision
+
+        return self.tracker.run(work)
 
     def identify(
         self,
@@ -164,49 +185,58 @@ class Gallery:
         fpir: float = DEFAULT_FPIR,
         top: int = 5,
         min_traits: int | None = None,
+        actor: str = "",
     ) -> Search:
         """Whose the parts are. A stranger is taken for someone with a chance of at most `fpir`."""
         check_count(top, "top")
         check_min_traits(min_traits)
-        probe = Probe.of(self.recognizer, parts)
-        names, stack, recognizer = self._everyone()
-        limit = threshold(fpir, "fpir", len(names))
-        scores = _scores(recognizer, probe, stack)
-        best = heapq.nlargest(top, np.flatnonzero(scores >= 0).tolist(), key=scores.item)
-        candidates = [Candidate(names[k], scores.item(k)) for k in best]
-        if not candidates:
-            return Search(None, [], limit, probe.refused, "nobody is enrolled with these parts")
-        name = candidates[0].subject
-        decision = decide(recognizer, probe, self._samples(name), limit, min_traits)
-        return Search(
-            name if decision else None, candidates, limit, decision.parts, decision.reason
+        search, number = self.tracker.run(
+            lambda now: searching.identify(
+                now, Probe.of(now.recognizer, parts), fpir, top, min_traits
+            )
+        )
+        self._log("identify", actor, number, "identified" if search else "nobody known")
+        return search
+
+    def dedupe(self, *, progress: Progress = silent) -> list[duplicates.DuplicatePair]:
+        """The pairs of subjects that are one person, best first."""
+        return self.tracker.run(lambda now: duplicates.dedupe(now, progress))
+
+    def ready(self) -> None:
+        """Load the index now, and not in the first search."""
+        self.tracker.run(
+            lambda now: None if now.model.collective else now.finder.refresh(now.state)
         )
 
-    def _samples(self, subject: str) -> list[Sample]:
-        return list(map(to_sample, self._store.get(subject)))
+    def info(self) -> Info:
+        return self.tracker.run(describe)
 
-    def _everyone(self) -> _Everyone:
-        with self._lock:
-            revision, loaded = self._store.revision(), self._loaded
-            if loaded is None or loaded[0] != revision:
-                self._loaded = loaded = revision, self._gathered(self._store.templates())
-            return loaded[1]
+    def audit(
+        self, *, subject: str | None = None, before: int | None = None, limit: int = 100
+    ) -> list[Event]:
+        """The newest entries first. `before` is an entry's id."""
+        check_count(limit, "limit")
+        with self.store.reading() as view:
+            return audit.read(view, subject and checked_name(subject), before, limit)
 
-    def _gathered(self, templates: Templates) -> _Everyone:
-        stack = Stack.of(
-            [(slot, np.frombuffer(template, np.uint8)) for slot, template in own]
-            for own in templates.values()
-        )
-        names = list(templates)
-        return _Everyone(names, stack, self.recognizer.among(stack, names))
+    def upgrade(
+        self, model: PathLike | Recognizer, *, actor: str = "", progress: Progress = silent
+    ) -> int:
+        """Change the model, or go on with an interrupted change. Gives how many were encoded."""
+        return upgrading.upgrade(self.store, Recognizer.open(model), actor, progress)
 
+    def rekey(self, *, actor: str = "", progress: Progress = silent) -> None:
+        """Seal everything under a new key, which is added to the key file."""
+        from traitfuse.storage.rekey import rekey
 
-def _scores(recognizer: Recognizer, probe: Probe, everyone: Stack) -> Floats:
-    def run(start: int) -> Floats:
-        some = everyone.between(start, start + SUBJECTS_A_TASK)
-        scores = recognizer.deciding(recognizer.compare(probe.stack, some))
-        if not scores:
-            return np.full(some.size, np.nan)
-        return np.ravel(recognizer.fuse(scores, [probe.sources]))
+        rekey(self.store, actor, progress)
 
-    return np.concatenate([[], *in_parallel(run, range(0, everyone.size, SUBJECTS_A_TASK))])
+    def backup(self, target: PathLike, *, actor: str = "", progress: Progress = silent) -> str:
+        """Copy the gallery to a new file or an empty database. It needs the same key file."""
+        from traitfuse.storage.backup import backup
+
+        return backup(self.store, target, actor, progress)
+
+    def _log(self, action: str, actor: str, number: int | None, outcome: str) -> None:
+        with self.store.database.transaction(write=True, durable=False) as connection:
+            audit.log(connection, action, actor, [(number, outcome)])

@@ -1,50 +1,99 @@
 """Enrol a whole data set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, islice
 
+from traitfuse.core.errors import Duplicate, GalleryError
 from traitfuse.core.files import PathLike
+from traitfuse.core.parts import Part
 from traitfuse.core.progress import Progress, silent
-from traitfuse.datasets import Dataset
+from traitfuse.datasets import Capture, Dataset
+from traitfuse.gallery.admission import Applicant, admit
+from traitfuse.gallery.current import Current
 from traitfuse.gallery.decision import usual_traits
 from traitfuse.gallery.gallery import Gallery
-from traitfuse.recognizer import Sample
+from traitfuse.recognizer import Recognizer, Sample
 from traitfuse.recognizer.acquisition import Failure, acquire_all
 
 SUBJECTS_A_COMMIT = 64  # each commit waits for the disk
+ODD = "it does not match the subject's other samples"
 
 
 @dataclass(frozen=True)
+class Refusal:
+    subject: str
+    reason: str
+    matches: Sequence[str]
+    """The enrolled subjects whom a duplicate matches."""
+
+
+@dataclass
 class Imported:
-    subjects: int
+    subjects: int = 0
     """How many of the data set's subjects are now enrolled."""
-    added: int
+    added: int = 0
     """New samples. A second run adds none."""
-    failures: Sequence[Failure]
-    skipped: Sequence[str]
+    failures: list[Failure] = field(default_factory=list)
+    """Images that were unusable, or did not match their subject's others."""
+    skipped: list[str] = field(default_factory=list)
     """Subjects whose failed images left them with one trait of several, or with none."""
+    refused: list[Refusal] = field(default_factory=list)
+    """Subjects who are enrolled under another name, or whose samples are of several people."""
+
+
+@dataclass
+class _Subject:
+    name: str
+    samples: list[Sample] = field(default_factory=list)
+    parts: dict[int, Part] = field(default_factory=dict)
+    """By the `id` of their samples."""
 
 
 def import_dataset(
-    gallery: Gallery, data: PathLike | Dataset, *, progress: Progress = silent
+    gallery: Gallery,
+    data: PathLike | Dataset,
+    *,
+    allow_duplicate: bool = False,
+    actor: str = "",
+    progress: Progress = silent,
 ) -> Imported:
-    """Go on past bad images. Each subject is stored whole or not at all."""
-    captures = Dataset.open(data).captures
-    results = zip(captures, acquire_all(gallery.recognizer, captures, progress), strict=True)
-    waiting: dict[str, list[Sample]] = {}
-    failures: list[Failure] = []
-    skipped, subjects, added = [], 0, 0
-    for subject, group in groupby(results, lambda pair: pair[0].subject):
-        samples, given = list[Sample](), set[str]()
+    """Go on past bad images and refused subjects. Each subject is stored in one commit."""
+    model, done = gallery.recognizer, Imported()
+    subjects = _subjects(model, Dataset.open(data).captures, done, progress)
+
+    def work(now: Current, given: Mapping[str, Sequence[Sample]]) -> list[Applicant]:
+        if now.model is not model:
+            raise GalleryError("the gallery was upgraded during the import; run it again")
+        return admit(now, given, allow_duplicate=allow_duplicate, drop_odd=True, actor=actor)
+
+    while batch := list(islice(subjects, SUBJECTS_A_COMMIT)):
+        given = {subject.name: subject.samples for subject in batch}
+        applicants = gallery.tracker.run(partial(work, given=given))
+        for subject, applicant in zip(batch, applicants, strict=True):
+            odd = [subject.parts[id(sample)] for sample in applicant.odd]
+            done.failures += [Failure.of(subject.name, part, ODD) for part in odd]
+            done.added += applicant.added
+            if refusal := applicant.refusal:
+                twins = refusal.subjects if isinstance(refusal, Duplicate) else []
+                done.refused.append(Refusal(subject.name, str(refusal), twins))
+            done.subjects += bool(applicant.number or not refusal)
+    return done
+
+
+def _subjects(
+    model: Recognizer, captures: Sequence[Capture], done: Imported, progress: Progress
+) -> Iterator[_Subject]:
+    results = zip(captures, acquire_all(model, captures, progress), strict=True)
+    for name, group in groupby(results, lambda pair: pair[0].subject):
+        subject, given = _Subject(name), set[str]()
         for capture, acquired in group:
-            samples += acquired.samples
-            failures += acquired.failures
+            subject.samples += acquired.samples
+            subject.parts.update(zip(map(id, acquired.samples), acquired.parts, strict=False))
+            done.failures += acquired.failures
             given |= {part.slot.trait for part in capture.parts}
-        if len({sample.slot.trait for sample in samples} & given) < usual_traits(len(given)):
-            skipped.append(subject)  # enrolled with one trait, they would pass with one
-            continue
-        waiting[subject], subjects = samples, subjects + 1
-        if len(waiting) == SUBJECTS_A_COMMIT:
-            added, waiting = added + gallery.add(waiting), {}
-    return Imported(subjects, added + gallery.add(waiting), failures, skipped)
+        if len({s.slot.trait for s in subject.samples} & given) < usual_traits(len(given)):
+            done.skipped.append(name)  # enrolled with one trait, they would pass with one
+        else:
+            yield subject

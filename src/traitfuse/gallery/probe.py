@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from traitfuse.core.errors import NoTraitFound
@@ -34,8 +34,11 @@ class Probe:
                 reasons.append(str(cause))
         if not samples:
             raise NoTraitFound("\n".join(reasons))
-        samples = recognizer.with_joins(samples)
-        return cls(samples, Stack.one(samples), recognizer.sources(samples), refused)
+        return replace(cls.taken(recognizer, recognizer.with_joins(samples)), refused=refused)
+
+    @classmethod
+    def taken(cls, recognizer: Recognizer, samples: Sequence[Sample]) -> Self:
+        return cls(samples, Stack.one(samples), recognizer.sources(samples), {})
 
 
 def acquire(recognizer: Recognizer, part: Part) -> Sample:

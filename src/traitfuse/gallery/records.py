@@ -1,11 +1,13 @@
 """Samples as the bytes that a store keeps. Regions are kept so that they can be encoded again."""
 
 import io
+from collections.abc import Iterable
 
 import numpy as np
 
+from traitfuse.core.parts import Slot
 from traitfuse.core.pipeline import Region
-from traitfuse.recognizer import Sample
+from traitfuse.recognizer import Sample, Stack
 from traitfuse.storage import Record
 
 
@@ -25,3 +27,7 @@ def to_sample(record: Record) -> Sample:
         pixels, quality, minutiae=minutiae, trait=record.slot.trait, reversible=bool(reversible)
     )
     return Sample(record.slot, np.frombuffer(record.template, np.uint8), region)
+
+
+def to_stack(owners: Iterable[Iterable[tuple[Slot, bytes]]]) -> Stack:
+    return Stack.of([(slot, np.frombuffer(data, np.uint8)) for slot, data in own] for own in owners)

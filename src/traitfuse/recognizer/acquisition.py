@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from traitfuse.core.compute import in_parallel
 from traitfuse.core.errors import AcquisitionError
@@ -29,12 +29,18 @@ class Failure:
     path: str
     reason: str
 
+    @classmethod
+    def of(cls, subject: str, part: Part, reason: str) -> Self:
+        return cls(subject, str(part.slot), str(part.source), reason)
+
 
 @dataclass(frozen=True)
 class Acquired:
     samples: Sequence[Sample]
     sources: Sources
     failures: Sequence[Failure]
+    parts: Sequence[Part]
+    """What the samples were made from. Those of joins follow the others, and have none."""
 
 
 def acquire_all(
@@ -45,15 +51,15 @@ def acquire_all(
         recognizer.channel(trait)
 
     def one(capture: HasParts) -> Acquired:
-        samples, failures = [], []
+        samples, failures, parts = [], [], []
         for part in capture.parts:
             try:
                 samples.append(recognizer.acquire(part))
+                parts.append(part)
             except AcquisitionError as cause:
-                failure = Failure(capture.subject, str(part.slot), str(part.source), str(cause))
-                failures.append(failure)
+                failures.append(Failure.of(capture.subject, part, str(cause)))
         samples = recognizer.with_joins(samples)
-        return Acquired(samples, recognizer.sources(samples), failures)
+        return Acquired(samples, recognizer.sources(samples), failures, parts)
 
     def some(start: int) -> list[Acquired]:
         return [one(capture) for capture in captures[start : start + CAPTURES_A_TASK]]

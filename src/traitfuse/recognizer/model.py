@@ -18,7 +18,7 @@ from traitfuse.core.parts import Part, Slot
 from traitfuse.core.pipeline import Region
 from traitfuse.fusion.evidence import fuse
 from traitfuse.fusion.rules import CALIBRATED, on_the_scale
-from traitfuse.fusion.scale import rounded
+from traitfuse.fusion.scale import Scale, rounded
 from traitfuse.imaging.load import load
 from traitfuse.recognizer import model_file
 from traitfuse.recognizer.channel import Channel
@@ -97,6 +97,13 @@ class Recognizer:
     @property
     def collective(self) -> bool:
         return any(channel.matcher.collective for channel in self.channels.values())
+
+    def capped(self, measured: Mapping[str, Scale | None]) -> Self:
+        """A copy whose channels score no higher than a gallery's own measurements allow."""
+        stricter = {
+            name: replace(self.channel(name), measured=s) for name, s in measured.items() if s
+        }
+        return replace(self, channels={**self.channels, **stricter})
 
     def among(self, everyone: Stack, names: Sequence[str]) -> Self:
         """A copy whose collective matchers are solved for these owners, at each position apart.

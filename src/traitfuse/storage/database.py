@@ -1,65 +1,65 @@
-"""Transactions on a SQLite file."""
+"""Transactions, on whichever database holds the gallery."""
 
-import sqlite3
+import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from sqlalchemy import Connection, QueuePool, create_engine
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError
 
-from traitfuse.core.errors import GalleryError, StorageFailure
-from traitfuse.core.files import PathLike, make_folder, writing
+from traitfuse.core.errors import GalleryError, StorageFailure, TraitfuseError
 
-LOCK_WAIT = 60.0  # seconds that one process waits for another
+LOCK_WAIT = 60.0  # seconds that one writer waits for another
 
 
-class Database:
-    def __init__(self, location: PathLike, *, create: bool) -> None:
-        if "://" in str(location):
-            raise GalleryError("a gallery is a SQLite file; database URLs are not supported")
-        self.path, self._closed = Path(location), False
-        with writing(self.path):
-            if create and not self.path.exists():
-                (make_folder(self.path.parent) / self.path.name).touch(0o600)
-            if not self.path.is_file():
-                raise GalleryError(f"there is no gallery at {location}")
-        self._address = f"{self.path.absolute().as_uri()}?mode=rw"
-        self._engine = create_engine(
-            "sqlite://",
-            creator=self._connect,
-            poolclass=QueuePool,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self._address, LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=True
-        )
-        connection.execute("PRAGMA secure_delete = ON")  # overwrite what is deleted
-        connection.execute("PRAGMA synchronous = EXTRA")  # a commit outlasts a power cut
-        return connection
+class Database(ABC):
+    def __init__(self, name: str, engine: Engine) -> None:
+        self.name = name
+        """For messages. It holds no password."""
+        self._engine, self._closed = engine, False
+        self._writer = threading.RLock()  # threads queue here, as SQLite's own lock would poll
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Connection]:
-        """A writer takes its lock first, as SQLite does not wait to upgrade a reader's."""
+    def transaction(self, *, write: bool = False, durable: bool = True) -> Iterator[Connection]:
+        """A reader sees one moment. Writers take turns, over all threads, processes and machines.
+
+        A write that is not `durable` outlasts a kill, but perhaps not a crash of the machine.
+        """
+        with self._connection(alone=write) as connection, connection.begin():
+            self._begin(connection, write, durable)
+            yield connection
+
+    @contextmanager
+    def _connection(self, *, alone: bool) -> Iterator[Connection]:
         if self._closed:
-            raise GalleryError(f"the gallery {self.path} has been closed")
+            raise GalleryError(f"the gallery {self.name} has been closed")
+        if alone and not self._writer.acquire(timeout=LOCK_WAIT):
+            raise StorageFailure(f"{self.name} is busy; nothing was changed")
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            with self._engine.connect() as connection:
                 yield connection
         except DBAPIError as cause:
-            name = getattr(cause.orig, "sqlite_errorname", "")
-            if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
-                raise GalleryError(f"{self.path}: {cause.orig}; check its permissions") from None
-            if isinstance(cause, OperationalError) and name != "SQLITE_ERROR":
-                raise StorageFailure(f"{self.path}: {cause.orig}; nothing was changed") from None
-            raise GalleryError(
-                f"{self.path} is not a gallery, or is damaged: {cause.orig}"
-            ) from None
+            raise self._explained(cause) from None
+        finally:
+            if alone:
+                self._writer.release()
+
+    def damaged(self, cause: object) -> GalleryError:
+        return GalleryError(f"{self.name} is not a gallery, or is damaged: {cause}")
 
     def close(self) -> None:
         self._closed = True
         self._engine.dispose()
+
+    def adopt(self) -> None:  # noqa: B027
+        """Called once the database is known to be a gallery."""
+
+    def settle(self, *, erase: bool = False) -> None:  # noqa: B027
+        """Empty the journal into the database if that is quick, or in any case to `erase`."""
+
+    @abstractmethod
+    def _begin(self, connection: Connection, write: bool, durable: bool) -> None: ...
+
+    @abstractmethod
+    def _explained(self, cause: DBAPIError) -> TraitfuseError: ...

@@ -1,133 +1,129 @@
-"""Put, get, delete and scan sealed records, each call in one transaction."""
+"""Open or create a gallery's database, and give out transactions on it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, inspect, select, update
+from sqlalchemy import Connection, insert, inspect, select
 
 from traitfuse.core.errors import GalleryError
 from traitfuse.core.files import PathLike
-from traitfuse.core.keys import Keys, usual_key_file
-from traitfuse.core.parts import Slot
+from traitfuse.core.keys import ID_BYTES, Keys, usual_key_file
 from traitfuse.storage.database import Database
-from traitfuse.storage.schema import FORMAT, header, metadata, records
+from traitfuse.storage.editing import Edit
+from traitfuse.storage.schema import FORMAT, header
+from traitfuse.storage.seals import SECRET, SECRET_BYTES, Seals
+from traitfuse.storage.sqlite import SQLite
+from traitfuse.storage.viewing import State, View
 
-_NAMES = records.c.subject, records.c.trait, records.c.position
-
-Templates: TypeAlias = Mapping[str, Iterable[tuple[Slot, bytes]]]
+_HEADER = select(header)
 
 
-class Record(NamedTuple):
-    slot: Slot
-    template: bytes
-    region: bytes
+class Superseded(Exception):
+    """Another writer has changed the model, or a subject, since the caller last looked."""
 
 
 class Store:
     def __init__(
         self, location: PathLike, key_file: PathLike | None, new_model: Callable[[], bytes] | None
     ) -> None:
-        """With `new_model`, create the store if there is none."""
-        key_path = Path(key_file or usual_key_file())
-        self._database = Database(location, create=new_model is not None)
+        """With `new_model`, create the store if there is none. An older format is migrated."""
+        self.location = os.fspath(location) if is_url(location) else os.path.abspath(location)  # noqa: PTH100
+        self.database = open_database(location, create=new_model is not None)
         self.created = False
         try:
-            with self._database.transaction(write=new_model is not None) as connection:
-                if new_model is not None and not inspect(connection).get_table_names():
-                    self._create(connection, Keys.open_or_create(key_path), new_model())
-                found = connection.execute(select(header)).first()
-            if found is None or found.format != FORMAT:
-                raise GalleryError(f"{location} is damaged, or needs a newer traitfuse")
-            self.keys = Keys(key_path)
-            self.model = self.keys.unseal(found.model, ["model"])
+            self._open(Path(key_file or usual_key_file()).absolute(), new_model)
         except BaseException:
             self.close()
             raise
 
-    def _create(self, connection: Connection, keys: Keys, model: bytes) -> None:
-        sealed = keys.seal(model, ["model"])
-        metadata.create_all(connection)
-        connection.execute(insert(header).values(format=FORMAT, revision=0, model=sealed))
-        self.created = True
+    @property
+    def keys(self) -> Keys:
+        return self._seals.keys
 
-    def put(
-        self, subjects: Mapping[str, Sequence[Record]], check: Callable[[Templates], object] | None
-    ) -> int:
-        """Add the records that their subjects do not have yet. Gives how many those were.
+    def mark(self, name: str) -> bytes:
+        return self._seals.mark(name)
 
-        `check` sees all templates as they would then be, and stops the change by raising.
-        """
-        with self._database.transaction(write=True) as connection:
-            rows = []
-            for subject, given in subjects.items():
-                known = set(self._get(connection, subject))
-                new = [record for record in dict.fromkeys(given) if record not in known]
-                rows += [self._sealed(subject, record) for record in new]
-            if rows:
-                connection.execute(insert(records), rows)
-                _advance(connection)
-                if check:
-                    check(self._templates(connection))
-            return len(rows)
+    @contextmanager
+    def reading(self, model: int | None = None) -> Iterator[View]:
+        """Raises `Superseded` if a `model` is given, and the gallery has another by now."""
+        with self.database.transaction() as connection:
+            yield View(connection, *self._now(connection, model))
 
-    def get(self, subject: str) -> list[Record]:
-        with self._database.transaction() as connection:
-            return self._get(connection, subject)
-
-    def delete(self, subject: str) -> bool:
-        with self._database.transaction(write=True) as connection:
-            gone = connection.execute(delete(records).where(records.c.subject == subject)).rowcount
-            _advance(connection)
-            return gone > 0
-
-    def revision(self) -> int:
-        with self._database.transaction() as connection:
-            return int(connection.execute(select(header.c.revision)).scalar_one())
-
-    def templates(self) -> Templates:
-        with self._database.transaction() as connection:
-            return self._templates(connection)
-
-    def counts(self) -> Mapping[str, Mapping[Slot, int]]:
-        """How many records each subject has in each slot."""
-        found: dict[str, dict[Slot, int]] = defaultdict(dict)
-        with self._database.transaction() as connection:
-            for row in connection.execute(select(*_NAMES, func.count()).group_by(*_NAMES)):
-                found[row.subject][_slot(row)] = row[-1]
-        return found
+    @contextmanager
+    def writing(self, model: int | None = None) -> Iterator[Edit]:
+        with self.database.transaction(write=True) as connection:
+            yield Edit(connection, *self._now(connection, model))
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
-    def _templates(self, connection: Connection) -> Templates:
-        found = defaultdict(list)
-        for row in connection.execute(select(*_NAMES, records.c.template).order_by(records.c.id)):
-            found[row.subject].append((_slot(row), self._opened(row, "template")))
+    def _open(self, key_path: Path, new_model: Callable[[], bytes] | None) -> None:
+        with self.database.transaction() as connection:
+            found = self._format(connection)
+        if found is None and new_model is None:
+            raise GalleryError(f"there is no gallery at {self.database.name}")
+        if found != FORMAT:
+            from traitfuse.storage.migrations import migrate
+
+            keys = Keys(key_path) if found else Keys.open_or_create(key_path)
+            with self.database.transaction(write=True) as connection:
+                empty = self._format(connection) is None  # another process may have been first
+                migrate(connection, keys)
+                if empty and new_model:
+                    self._create(connection, keys, new_model())
+        with self.database.transaction() as connection:
+            keys = Keys(key_path)
+            self._seals = Seals(keys, keys.unseal(self._header(connection).secret, SECRET))
+        self.database.adopt()
+
+    def _create(self, connection: Connection, keys: Keys, model: bytes) -> None:
+        seals, state = Seals(keys, os.urandom(SECRET_BYTES)), State(0, 1, None, True, 0)
+        secret = seals.seal(seals.secret, SECRET)
+        connection.execute(insert(header).values(format=FORMAT, secret=secret, **state._asdict()))
+        Edit(connection, seals, state).add_model(model)
+        self.created = True
+
+    def _format(self, connection: Connection) -> int | None:
+        """None for an empty database."""
+        if not (tables := inspect(connection).get_table_names()):
+            return None
+        if header.name not in tables:
+            raise self.database.damaged(
+                "it has other tables; a new gallery needs an empty database"
+            )
+        found = connection.scalar(select(header.c.format))
+        if not (isinstance(found, int) and 1 <= found <= FORMAT):
+            raise self._unknown_format()
         return found
 
-    def _get(self, connection: Connection, subject: str) -> list[Record]:
-        query = select(records).where(records.c.subject == subject).order_by(records.c.id)
-        return [
-            Record(_slot(row), self._opened(row, "template"), self._opened(row, "region"))
-            for row in connection.execute(query)
-        ]
+    def _header(self, connection: Connection) -> Any:
+        row = connection.execute(_HEADER).first()
+        if row is None or row.format != FORMAT:
+            raise self._unknown_format()
+        return row
 
-    def _sealed(self, subject: str, record: Record) -> dict[str, str | bytes]:
-        sealed = {
-            column: self.keys.seal(getattr(record, column), [column, subject, *record.slot])
-            for column in ("template", "region")
-        }
-        return {"subject": subject, **record.slot._asdict(), **sealed}
+    def _unknown_format(self) -> GalleryError:
+        return GalleryError(f"{self.database.name} is damaged, or needs a newer traitfuse")
 
-    def _opened(self, row: Row[*tuple[Any, ...]], column: str) -> bytes:
-        return self.keys.unseal(getattr(row, column), [column, row.subject, *_slot(row)])
-
-
-def _slot(row: Row[*tuple[Any, ...]]) -> Slot:
-    return Slot(row.trait, row.position)
+    def _now(self, connection: Connection, model: int | None) -> tuple[Seals, State]:
+        row = self._header(connection)
+        if model not in (None, row.model):
+            raise Superseded
+        state = State(row.revision, row.model, row.next_model, row.sketched, row.subjects)
+        return replace(self._seals, key_id=row.secret[:ID_BYTES]), state
 
 
-def _advance(connection: Connection) -> None:
-    connection.execute(update(header).values(revision=header.c.revision + 1))
+def is_url(location: PathLike) -> bool:
+    return "://" in os.fspath(location)
+
+
+def open_database(location: PathLike, *, create: bool) -> Database:
+    if not is_url(location):
+        return SQLite(Path(location), create=create)
+    from traitfuse.storage.postgres import PostgreSQL
+
+    return PostgreSQL(os.fspath(location))
