@@ -7,8 +7,8 @@ import pytest
 from conftest import DATA
 from PIL import Image
 
-from traitfuse.core.errors import BadImage, BadInput
-from traitfuse.imaging import wsq
+from traitfuse.core.errors import BadImage, MissingExtra
+from traitfuse.imaging import isolation, wsq
 from traitfuse.imaging.wsq import decode_wsq, is_wsq
 
 codec = pytest.importorskip("_wsq")
@@ -83,7 +83,7 @@ def test_too_little_data_for_the_frame_is_refused(data):
 
 
 def test_a_malformed_file_never_reaches_the_decoder(data, monkeypatch):
-    monkeypatch.delattr(wsq, "_run_decoder")
+    monkeypatch.delattr(wsq, "run_decoder")
     frame = data[data.index(b"\xff\xa2\x00\x11") :][:19]
     faults = {
         "not a WSQ": b"BM",
@@ -118,14 +118,14 @@ def test_mutations_give_pixels_or_bad_image_in_silence(data, capfd):
         ("import os\ndef decompress(data): os._exit(0)", BadImage, "do not fill"),
         ("def decompress(data): print('x' * 20480); raise SystemExit", BadImage, "do not fill"),
         ("import time\ndef decompress(data): time.sleep(60)", BadImage, "within"),
-        ("raise ImportError", BadInput, "does not start"),
+        ("raise ImportError", MissingExtra, "does not start"),
     ],
     ids=["crash", "exit", "chatter", "hang", "broken installation"],
 )
 def test_a_failing_decoder_is_contained(data, body, error, cause, tmp_path, monkeypatch):
     (tmp_path / "_wsq.py").write_text(body)
-    monkeypatch.setattr(wsq, "_decoder_folder", lambda: str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
     if cause == "within":
-        monkeypatch.setattr(wsq, "PATIENCE", 0.2)
+        monkeypatch.setattr(isolation, "PATIENCE", 0.2)
     with pytest.raises(error, match=cause):
         decode_wsq(data)

@@ -12,6 +12,8 @@ MODULES = {
     "server": ("fastapi", "uvicorn", "python_multipart", "prometheus_client"),
     "postgresql": ("psycopg",),
     "cluster": ("distributed",),
+    "heic": ("pillow_heif",),
+    "wsq": ("_wsq",),
 }
 
 

@@ -1,7 +1,9 @@
 """What traitfuse refuses as too large. docs/formats.md states the same numbers."""
 
-MAX_PIXELS = 64_000_000  # a 48-megapixel photo fits
-MAX_IMAGE_BYTES = 256 * 2**20
+MAX_PIXELS = 66_000_000  # a phone's "64 megapixels" are a little more than that
+MIN_SIDE = 24  # pixels
+MAX_IMAGE_BYTES = 400 * 2**20  # such a photo fits uncompressed, in 16-bit colour
+MAX_JPEG_SCANS = 100  # a progressive JPEG has about ten
 MAX_PARTS = 64  # in one enrolment, verification or search
 MAX_NAME = 200  # characters, of a subject or a position
 MAX_RECIPE_BYTES = 2**20

@@ -14,7 +14,7 @@ from traitfuse.imaging.load import is_image
 BY_TRAIT, BY_SUBJECT = "{subject}/{trait}/*", "{subject}/*"
 # A file of such a name counts even if it is damaged, so that it is listed as a failure.
 IMAGE_SUFFIX = re.compile(
-    r"\.(bmp|gif|heic|j2k|jp2|jpe?g|p[gnp]m|png|tiff?|webp|wsq|ist|iso|ansi|fmr)"
+    r"\.(avif|bmp|gif|hei[cf]|hif|j2k|jfif|jp[2e]|jpe?g|p[gnp]m|png|tiff?|webp|wsq|ist|iso|ansi|fmr)"
 )
 
 
