@@ -67,6 +67,8 @@ VARIANTS = {
     "quoted": "\n".join('"' + row.replace(",", '","') + '"' for row in CLEAN.splitlines()),
     "row repeated": CLEAN + BODY,
     "numbers spelt two ways": CLEAN.replace("right_index,1,1", "right_index,1.0,01"),
+    "whole numbers as floats": CLEAN.replace(",1,1,", ",1.0,1.0,").replace("500", "5.00E+02"),
+    "gaps as R writes them": CLEAN.replace(",,,", ",NA,NA,").replace(",,", ",NA,"),
     "header repeated": CLEAN + HEADER,
 }
 
@@ -83,6 +85,9 @@ def test_a_saved_variant_reads_as_the_clean_file(opened, variant):
         (HEADER, "no images"),
         (CLEAN.replace("subject", "subjet"), "no column 'subject'; is 'subjet'"),
         (CLEAN.replace("session", "sesion"), "did you mean 'session'"),
+        (CLEAN.replace("dpi", "dip"), "did you mean 'dpi'"),
+        (CLEAN.replace("cropped", "Crop"), "did you mean 'cropped'"),
+        (CLEAN.replace("finger_vein", "FINGER VIEN"), "did you mean 'finger_vein'"),
         (CLEAN.replace("dpi", "path"), "twice"),
         (CLEAN.replace("finger_vein", "finger_vain"), "line 3: .*did you mean 'finger_vein'"),
         (CLEAN.replace("yes", "maybe"), "line 2: cropped"),
@@ -109,6 +114,11 @@ def test_a_mangled_manifest_reads_or_is_explained(opened, edits):
         text = text[:at] + piece + text[at + 1 :]
     with suppress(BadInput):
         assert all(capture.subject and capture.parts for capture in opened(text).captures)
+
+
+def test_an_accent_is_found_in_either_unicode_form(opened, tmp_path):
+    files(tmp_path, "b/e\u0301.png")
+    assert opened(CLEAN).captures[1].parts[0].source.exists()
 
 
 def test_unnumbered_images_pair_up_in_natural_order(opened):

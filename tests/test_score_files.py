@@ -24,6 +24,11 @@ FORMS = {
     "4 columns": "a a p .9\nb a p .2\na b q .3\nb b q .8\n",
     "4 with tabs": "1\t1\t7\t.9\n2\t1\t7\t.2\n1\t2\t8\t.3\n2\t2\t8\t.8\n",
     "5 columns": "a m a p .9\nb m a p .2\na m b q .3\nb m b q .8\n",
+    "backslashes": "reference,probe,score\na\\1,a\\2,.9\nb\\1,a\\2,.2\na\\1,b\\2,.3\nb\\1,b\\2,.8\n",
+    "2 with a header": "Label, Score\n1, .9\n-1, .2\n-1, .3\n1, .8\n",
+    "2 with semicolons": "Run 3;;\r\n1;0,9;\r\n-1;0,2;\r\n;;\r\n-1;0,3;\r\n1;0,8;\r\n",
+    "4 with a title": "March 2024\n\na a p .9\nb a p .2\na b q .3\nb b q .8\n",
+    "4 with commas": "A n,A n,p,.9\nb,A n,p,.2\nA n,b,q,.3\nb,b,q,.8\n",
     "matrix": ",a,b\na,.9,.2\nb,.3,.8\n",
     "titled matrix": "Faces\t\t\nprobe\ta/1\tb/1\na/2\t.9\t.2\nb/2\t.3\t.8\n",
 }
@@ -85,6 +90,9 @@ def test_an_empty_triangle_was_not_compared_but_a_gap_is_a_failure(tmp_path):
         (".9\n.2\n", "line 1: .*--impostor"),
         (",a,b\na,1,2\nb,1\n", "line 3: 2 cells"),
         (",a,a\na,1,2\nb,1,2\n", "2 columns of the matrix are named 'a'"),
+        (",a,b\na,1,2\nb,1,2\nTotal,2,4\n", "'Total' seems to sum up"),
+        ("Reference,prob,scor\na,a,1\n", "is 'prob' meant"),
+        ("a a p\na a p .9\na b p .2\n", "line 1: 3 columns"),
         ("", "empty"),
     ],
 )
@@ -184,6 +192,9 @@ def test_agreement_with_bob():
         "a,a,7\nb,b,8\nc,c,9\n",
         "1;7\n2;8\n3;9\n",
         "7 8 9\n",
+        "score,\n7,\n8,\n9,\n",
+        'Run of 3 May\n\n"Scores"\n"7,0"\n"8,0"\n;;\n9\n',
+        "# from run 3\n7,00\n8\n9,0\n",
         "1,7.0\n2,8.0\n3,9.0",
     ],
 )
@@ -194,6 +205,15 @@ def test_bare_scores_as_people_save_them(tmp_path, text):
         8,
         9,
     ]
+
+
+def test_a_spreadsheets_error_is_no_comment(tmp_path):
+    (tmp_path / "genuine").write_text("7\n#N/A\n9\n")
+    own = read_scores(tmp_path / "genuine", impostor=tmp_path / "genuine")
+    assert np.isnan(own.scores).tolist() == [False, True, False] * 2
+    (tmp_path / "genuine").write_text("7\n#DIV/0!\n9\n")
+    with pytest.raises(BadInput, match="line 2: the score '#DIV/0!'"):
+        read_scores(tmp_path / "genuine", impostor=tmp_path / "genuine")
 
 
 def test_row_numbers_before_a_comma_are_not_read_as_decimals(tmp_path):

@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from traitfuse.core.errors import AcquisitionError, BadInput, unknown
-from traitfuse.core.limits import MAX_NAME, MAX_PARTS
+from traitfuse.core.limits import MAX_DPI, MAX_NAME, MAX_PARTS, MIN_DPI
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from traitfuse.core.arrays import Array
 
 TRAIT_NAMES = ("palmprint", "palm_vein", "finger_vein", "fingerprint", "face")
-DPI_RANGE = (100, 4000)
 
 Source: TypeAlias = "str | os.PathLike[str] | bytes | Array | Image"
 Parts: TypeAlias = "Mapping[str, Source | list[Any] | tuple[Source, ...]] | Sequence[Part]"
@@ -49,7 +48,7 @@ class Part:
     dpi: float | None = None
 
     def __post_init__(self) -> None:
-        low, high = DPI_RANGE
+        low, high = MIN_DPI, MAX_DPI
         if self.dpi is not None and not (isinstance(self.dpi, Real) and low <= self.dpi <= high):
             raise BadInput(f"a dpi of {self.dpi!r} is not a number between {low} and {high}")
 
@@ -89,7 +88,7 @@ def trait_name(word: str) -> str:
     for name in TRAIT_NAMES:
         if plain(word).replace("_", "") == name.replace("_", ""):
             return name
-    raise BadInput(unknown("trait", word.strip(), TRAIT_NAMES))
+    raise BadInput(unknown("trait", word.strip().lower(), TRAIT_NAMES))
 
 
 def checked_name(name: str, kind: str = "subject") -> str:

@@ -19,4 +19,5 @@ class Settings(BaseModel):
             place = ".".join(map(str, errors[0]["loc"]))
             if errors[0]["type"] == "extra_forbidden":
                 raise BadInput(unknown("key", place, cls.model_fields)) from None
-            raise BadInput(f"{place or 'the value'}: {errors[0]['msg']}") from None
+            cause = errors[0]["msg"].replace("a valid tuple", "a list, in square brackets")
+            raise BadInput(f"{place or 'the value'}: {cause}") from None

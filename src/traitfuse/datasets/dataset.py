@@ -115,11 +115,11 @@ class Dataset:
 
 
 def _tidied(entries: Sequence[Entry]) -> Iterable[Entry]:
-    """A row that is repeated counts once, and 1, 01 and 1.0 are one session or sample."""
+    """A row that is repeated counts once, and 1 and 01 are one session or sample."""
     spellings: dict[tuple[str, str], str] = {}
 
     def spelt(scope: str, text: str) -> str:
-        number = re.fullmatch(r"0*([0-9]+?)(?:[.,]0+)?", text)
+        number = re.fullmatch(r"0*([0-9]+)", text)
         return spellings.setdefault((scope, number[1] if number else text), text)
 
     tidy = (

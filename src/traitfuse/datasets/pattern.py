@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection
-from difflib import get_close_matches
 
 from traitfuse.core.errors import BadInput, unknown
-from traitfuse.datasets.entry import FIELDS
+from traitfuse.core.limits import MAX_PATTERN_FIELDS
+from traitfuse.datasets.entry import FIELDS, meant_field
 
-MAX_FIELDS = 8  # each one more multiplies the ways in which a path can be split
 FIELD = re.compile(r"(\{\w+(?:\.\d)?(?::\d{1,3}|/[1-9]\d{0,5})?\}|\*+)")
 
 
@@ -21,9 +20,11 @@ class Pattern:
     def __init__(self, pattern: str, given: Collection[str]) -> None:
         """`given` are the fields that are known without the path."""
         pieces = FIELD.split(pattern.replace("\\", "/").removeprefix("./"))
-        if len(pieces) // 2 > MAX_FIELDS or any(re.search("[{}]", text) for text in pieces[::2]):
+        if len(pieces) // 2 > MAX_PATTERN_FIELDS or any(
+            re.search("[{}]", text) for text in pieces[::2]
+        ):
             raise BadInput(
-                f"the pattern {pattern!r} needs up to {MAX_FIELDS} fields like {{subject}}"
+                f"the pattern {pattern!r} needs up to {MAX_PATTERN_FIELDS} fields like {{subject}}"
             )
         self._groups: list[str] = []
         self._runs: dict[str, int] = {}
@@ -47,9 +48,7 @@ class Pattern:
         name = group.partition(".")[0]
         if group in self._groups:
             return f"(?P=g{self._groups.index(group)})"
-        if not name.isidentifier() or (
-            name not in FIELDS and get_close_matches(name, FIELDS, 1, 0.8)
-        ):
+        if not name.isidentifier() or (name not in FIELDS and meant_field(name, FIELDS)):
             raise BadInput(f"in the pattern: {unknown('field', name, FIELDS)}")
         self._groups.append(group)
         if run:

@@ -98,6 +98,11 @@ def split_rows(path: PathLike, text: str, separator: str) -> Rows:
         raise BadInput(f"{path}, line {line}: {cause}") from None
 
 
+def filled(cells: list[str]) -> list[str]:
+    """Without the empty ones at the end."""
+    return cells[: max((k + 1 for k, cell in enumerate(cells) if cell), default=0)]
+
+
 def _find_header(
     path: PathLike, text: str, required: Collection[str]
 ) -> tuple[str, int, list[str]]:

@@ -1,14 +1,15 @@
 """scores.npz: a matrix of scores with the names of its rows and columns."""
 
 import io
-import zipfile
 from collections.abc import Sequence
 
 import numpy as np
 
+from traitfuse.core.archives import open_archive, read_array
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.errors import BadInput
-from traitfuse.core.files import PathLike, write_bytes
+from traitfuse.core.files import PathLike, reading, write_bytes
+from traitfuse.core.limits import MAX_SCORE_BYTES
 from traitfuse.datasets.scores.cells import Numbers, out_of_range
 from traitfuse.datasets.scores.matrix import from_matrix
 from traitfuse.datasets.scores.pairs import Pairs
@@ -30,8 +31,8 @@ def write_archive(
     write_bytes(path, buffer.getvalue())
 
 
-def read_archive(data: bytes, numbers: Numbers, limit: int) -> tuple[Pairs, Floats]:
-    path, arrays = numbers.path, _arrays(numbers.path, data, limit)
+def read_archive(numbers: Numbers) -> tuple[Pairs, Floats]:
+    path, arrays = numbers.path, _arrays(numbers.path)
     for name in REQUIRED:
         if name not in arrays:
             raise BadInput(f"{path} has no array {name!r}")
@@ -42,6 +43,8 @@ def read_archive(data: bytes, numbers: Numbers, limit: int) -> tuple[Pairs, Floa
     if scores.shape != shape or scores.dtype.kind not in "fiu":
         found = f"{scores.dtype} of shape {scores.shape}"
         raise BadInput(f"{path}: scores are numbers of shape {shape}, not {found}")
+    if not scores.size:
+        raise BadInput(f"{path} holds no scores")
     if compared is not None and (compared.shape != shape or compared.dtype != bool):
         raise BadInput(f"{path}: compared is true or false for each score")
     scores = scores if scores.dtype.kind == "f" else scores.astype(float)
@@ -54,15 +57,11 @@ def read_archive(data: bytes, numbers: Numbers, limit: int) -> tuple[Pairs, Floa
     return from_matrix(str(path), probes, references, scores, compared)
 
 
-def _arrays(path: PathLike, data: bytes, limit: int) -> dict[str, Array]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limit:
-                raise ValueError(f"it unpacks to more than {limit // 2**20} MB")
-            return {
-                name: np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
-                for name in (*REQUIRED, "compared")
-                if f"{name}.npy" in archive.namelist()
-            }
-    except Exception as cause:  # zipfile and NumPy each have several errors for damage
-        raise BadInput(f"{path} is not a score archive, or a damaged one ({cause})") from None
+def _arrays(path: PathLike) -> dict[str, Array]:
+    refusal = f"{path} is not a score archive, or a damaged one"
+    with (
+        reading(path, MAX_SCORE_BYTES) as file,
+        open_archive(file, MAX_SCORE_BYTES, refusal) as zip,
+    ):
+        names = [name for name in (*REQUIRED, "compared") if f"{name}.npy" in zip.namelist()]
+        return {name: read_array(zip, f"{name}.npy") for name in names}

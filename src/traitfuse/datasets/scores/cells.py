@@ -9,11 +9,11 @@ import numpy as np
 from traitfuse.core.arrays import Floats
 from traitfuse.core.errors import BadInput
 from traitfuse.core.files import PathLike
+from traitfuse.core.limits import MAX_GIVEN_SCORE
 
 NO_SCORE = ("", "na", "n/a", "#n/a", "none", "null")
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-MAX_SCORE = 1e100  # so that squares and sums stay finite
 
 
 class Numbers:
@@ -40,7 +40,7 @@ class Numbers:
         """Turn the failure codes into NaN, and give the places of scores that are out of range."""
         codes = np.array(self._missing).astype(scores.dtype)
         scores[np.isin(scores, codes)] = np.nan
-        return list(np.flatnonzero(np.abs(scores) > np.float64(MAX_SCORE))[:1])
+        return list(np.flatnonzero(np.abs(scores) > np.float64(MAX_GIVEN_SCORE))[:1])
 
     def finish(self) -> None:
         """1,234 is read as a decimal only if another score of the file can be nothing else."""

@@ -1,6 +1,5 @@
 """Files with one pair on each line: our CSV, bob's CSV and columns, and bare scores."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count, islice
@@ -11,15 +10,15 @@ from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.errors import BadInput
 from traitfuse.datasets.entry import joined_name
 from traitfuse.datasets.scores.cells import Numbers, is_score
-from traitfuse.datasets.scores.pairs import Pairs, Side
-from traitfuse.datasets.table import Rows, lines_of, under_header
+from traitfuse.datasets.scores.columns import SAMPLE, split_columns
+from traitfuse.datasets.scores.pairs import Pairs, Side, plain_name
+from traitfuse.datasets.table import Rows, under_header
 
 OURS = ("reference", "probe", "score")
 BOBS = ("bio_ref_subject_id", "probe_subject_id", "score")
 BOBS_SAMPLES = ("template_id", "reference_id", "key")  # as its versions name a side's sample
 BOBS_COLUMNS = {4: ((1, 2), (0,)), 5: ((2, 3), (0, 1))}  # those that name probe and reference
 LABELS = {"1": True, "+1": True, "1.0": True, "-1": False, "-1.0": False}
-MAX_COUNTED = 50  # rows that are looked at to tell a file's form
 BLOCK = 512  # rows turned into arrays at once; many more keep the garbage collector busy
 
 
@@ -41,8 +40,8 @@ def read_bobs(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
 
 
 def read_columns(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
-    """Bob's 2, 4 or 5 columns, with spaces between them."""
-    line, width, rows = _words(text, numbers)
+    """Bob's 2, 4 or 5 columns."""
+    line, width, rows = split_columns(text, numbers, named=True)
     if width in BOBS_COLUMNS:
         return _named(rows, numbers, BOBS_COLUMNS[width], -1, joined_name)
     if width == 1:
@@ -62,46 +61,20 @@ def read_columns(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
 
 def read_bare(text: str, numbers: Numbers) -> Floats:
     """Scores of one kind: the last column, under any header, or else all those of a lone line."""
-    _, _, rows = _words(text, numbers, header=True)
-    head = list(islice(rows, MAX_COUNTED))
+    _, _, rows = split_columns(text, numbers, named=False)
+    head = list(islice(rows, SAMPLE))
     if len(head) == 1 and all(map(is_score, head[0][1])):
         return numbers.read(head[0][1], [head[0][0]] * len(head[0][1]))
     leads = [cells[-1].partition(",")[0] for _, cells in head if "," in cells[-1]]
     if len(leads) > 2 and leads in (_counting(0, len(leads)), _counting(1, len(leads))):
         cause = "the comma may mark decimals or follow a row's number; use spaces between columns"
-        if all(is_score(cells[-1]) for _, cells in head):
-            raise numbers.error(head[0][0], cause)
-    if not all(is_score(cells[-1]) for _, cells in head):  # a table saved as CSV
-        separator = ";" if ";" in head[0][1][-1] else ","
-        rows = ((line, cells[-1].split(separator)[-1:]) for line, cells in chain(head, rows))
-        head = []
+        raise numbers.error(head[0][0], cause)
     blocks = _blocks(chain(head, rows))
     return np.concatenate([numbers.read(columns[-1], lines) for lines, columns in blocks])
 
 
 def _counting(start: int, length: int) -> list[str]:
     return list(map(str, range(start, start + length)))
-
-
-def _words(text: str, numbers: Numbers, *, header: bool = False) -> tuple[int, int, Rows]:
-    """The first row's line and width, and all rows. A line that starts with # is a comment."""
-    lines = enumerate(map(str.split, lines_of(text)), 1)
-    rows = (row for row in lines if row[1] and row[1][0][0] != "#")
-    first = next(rows, None)
-    if header and first and first[1][-1].casefold().endswith(("score", "scores", "distance")):
-        first = next(rows, None)
-    if first is None:
-        raise BadInput(f"{numbers.path} holds no scores")
-    width = len(first[1])
-
-    def even() -> Rows:
-        for row in chain([first], rows):
-            if len(row[1]) != width:
-                cause = f"{len(row[1])} columns, where line {first[0]} has {width}"
-                raise numbers.error(row[0], cause)
-            yield row
-
-    return first[0], width, even()
 
 
 def _blocks(rows: Rows) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
@@ -132,7 +105,7 @@ def _named(
         raise BadInput(f"{numbers.path} holds no scores")
     sides = []
     for seen, own in zip(known, places, strict=True):
-        spelt = [unicodedata.normalize("NFC", name(fields)) for fields in seen]
+        spelt = [plain_name(name(fields)) for fields in seen]
         distinct = {each: place for place, each in enumerate(dict.fromkeys(spelt))}
         merged = np.array([distinct[each] for each in spelt])
         sides.append(Side(list(distinct), merged[np.concatenate(own)]))

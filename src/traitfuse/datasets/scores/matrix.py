@@ -1,6 +1,5 @@
 """Labelled matrices: a row for each probe, and a column for each reference."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,16 +8,17 @@ import numpy as np
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.errors import BadInput
 from traitfuse.datasets.scores.cells import Numbers
-from traitfuse.datasets.scores.pairs import Pairs, Side
-from traitfuse.datasets.table import split_rows
+from traitfuse.datasets.scores.pairs import Pairs, Side, plain_name
+from traitfuse.datasets.table import filled, split_rows
+
+SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 
 
 def read_matrix(text: str, numbers: Numbers, separator: str, start: int) -> tuple[Pairs, Floats]:
     """The references are named on line `start`."""
     rows = (row for row in split_rows(numbers.path, text, separator) if row[0] >= start)
     _, header = next(rows, (0, [""]))
-    while len(header) > 1 and not header[-1]:
-        header.pop()
+    header = filled(header)
     if "" in header[1:] or len(header) < 2:
         raise numbers.error(start, "a column of the matrix has no name")
     probes, scores, width = list[str](), [], len(header)
@@ -44,11 +44,14 @@ def from_matrix(
     compared: Array | None = None,
 ) -> tuple[Pairs, Floats]:
     """Without `compared`, every gap is a failure, except a whole triangle or diagonal of them."""
-    names = [[unicodedata.normalize("NFC", n) for n in side] for side in (probes, references)]
+    names = [list(map(plain_name, side)) for side in (probes, references)]
     for side, kind in zip(names, ("row", "column"), strict=True):
         for name, times in Counter(side).most_common(1):
             if times > 1:
                 raise BadInput(f"{place}: {times} {kind}s of the matrix are named {name[:40]!r}")
+    for name in set(names[0]) ^ set(names[1]):
+        if name.casefold() in SUMMARIES:
+            raise BadInput(f"{place}: {name!r} seems to sum up the scores; remove it")
     if compared is None:
         compared = np.ones(scores.shape, bool)
         if names[0] == names[1]:

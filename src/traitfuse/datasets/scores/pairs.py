@@ -1,5 +1,6 @@
 """The pairs that a system compared, and its scores for them."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,11 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.metrics import Searches, Tally
+
+
+def plain_name(name: str) -> str:
+    """In one Unicode form. Where a name has no slash, backslashes stand for them."""
+    return unicodedata.normalize("NFC", name if "/" in name else name.replace("\\", "/"))
 
 
 class Side(NamedTuple):

@@ -1,22 +1,23 @@
 """Tell the form of a score file from its content."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
 from traitfuse.core.arrays import Floats
 from traitfuse.core.errors import BadInput
-from traitfuse.core.files import PathLike, read_bytes
+from traitfuse.core.files import PathLike
+from traitfuse.core.limits import MAX_SCORE_BYTES
 from traitfuse.core.parts import plain
 from traitfuse.datasets.scores import lists
 from traitfuse.datasets.scores.archive import read_archive
 from traitfuse.datasets.scores.cells import Numbers, is_score
 from traitfuse.datasets.scores.matrix import read_matrix
 from traitfuse.datasets.scores.pairs import Pairs, ScoreSet
-from traitfuse.datasets.table import possible_headers, table_text
+from traitfuse.datasets.table import filled, possible_headers, table_text
 
-MAX_SCORE_BYTES = 2**31
 MIN_MATRIX_CELLS = 3  # in a row: its name, a genuine and an impostor score
 
 
@@ -49,6 +50,13 @@ def read_scores(
     return ScoreSet(name or Path(path).stem, pairs, -scores if distance else scores, distance)
 
 
+def _is_meant_as_ours(header: set[str]) -> bool:
+    if "score" in header:
+        return not header <= {"label", "score"}
+    words = [name for name in header if name.isalpha()]
+    return sum(bool(get_close_matches(name, words, 1, 0.8)) for name in lists.OURS) > 1
+
+
 def _bare(numbers: Numbers) -> Floats:
     scores = lists.read_bare(table_text(numbers.path, MAX_SCORE_BYTES), numbers)
     numbers.finish()
@@ -58,23 +66,26 @@ def _bare(numbers: Numbers) -> Floats:
 def _labelled(numbers: Numbers) -> tuple[Pairs, Floats]:
     path = numbers.path
     if Path(path).suffix.lower() == ".npz":
-        return read_archive(read_bytes(path, MAX_SCORE_BYTES), numbers, MAX_SCORE_BYTES)
+        return read_archive(numbers)
     text = table_text(path, MAX_SCORE_BYTES)
-    rows = [row for row in possible_headers(path, text) if not row[2][0].startswith("#")]
+    found = possible_headers(path, text)
+    rows = [(by, line, filled(cells)) for by, line, cells in found if cells[0][:1] != "#"]
     names = [set(map(plain, cells)) for *_, cells in rows]
     if any(own.intersection(lists.BOBS[:2]) for own in names):
         return lists.read_bobs(text, numbers)
-    if any(len(own.intersection(lists.OURS)) > 1 or "score" in own for own in names):
+    if any(map(_is_meant_as_ours, names)):
         return lists.read_ours(text, numbers)
     separator, *_, widest = max(rows, key=lambda row: len(row[2]), default=("", []))
     # A title fills one cell, and a matrix's header at least two.
-    filled = [row for row in rows if row[0] == separator and sum(map(bool, row[2])) > 1]
-    if len(widest) < MIN_MATRIX_CELLS or not filled:
+    table = [row[1:] for row in rows if row[0] == separator and sum(map(bool, row[2])) > 1]
+    if len(widest) < MIN_MATRIX_CELLS or not table:
         return lists.read_columns(text, numbers)
-    _, line, header = next((row for row in filled if all(row[2][1:3]) and row[2][2:]), filled[0])
-    like_bobs = header[0] and len(header) in lists.BOBS_COLUMNS and is_score(header[-1])
-    if separator == "\t" and like_bobs:
-        return lists.read_columns(text, numbers)
+    line, header = next((row for row in table if all(row[1][1:3]) and row[1][2:]), table[0])
+    if header[0] and len(header) in lists.BOBS_COLUMNS and is_score(header[-1]):
+        # A small matrix of numbered subjects looks the same, but names each row once.
+        firsts = [cells[0] for _, cells in table]
+        if separator == "\t" or not header[-1].isdigit() or len(set(firsts)) < len(firsts):
+            return lists.read_columns(text, numbers)
     try:
         return read_matrix(text, numbers, separator, line)
     except BadInput as cause:
