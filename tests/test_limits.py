@@ -64,7 +64,11 @@ def zipped(path, size, method=zipfile.ZIP_DEFLATED):
     """A matrix of zeros, with enough names for it."""
     with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
         names = np.arange(size)
-        for name, array in ("probes", names), ("references", names), ("scores", np.zeros((size,) * 2)):
+        for name, array in (
+            ("probes", names),
+            ("references", names),
+            ("scores", np.zeros((size,) * 2)),
+        ):
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array)
     return path
@@ -82,8 +86,11 @@ def bombs():
         "GIF": patched(saved(GREY, "GIF"), b"GIF87a", 0, struct.pack("<HH", HUGE, HUGE)),
         "PGM": f"P5 {HUGE} {HUGE} 255\n".encode(),
         "TIFF": tiff_with(tiff(COLOUR, compression="zlib"), 256, 257, value=HUGE),
-        "TIFF tile": tiff_with(tiff(GREY, compression="zlib", tile=(96, 96)), 322, 323, value=2**15),
+        "TIFF tile": tiff_with(
+            tiff(GREY, compression="zlib", tile=(96, 96)), 322, 323, value=2**15
+        ),
         "WebP": patched(saved(GREY, "WEBP", lossless=True), b"VP8L", 5, struct.pack("<I", sides)),
+        "lossy WebP": patched(saved(GREY, "WEBP"), b"VP8 ", 10, struct.pack("<HH", HUGE, HUGE)),
         "JPEG 2000": patched(saved(COLOUR, "JPEG2000", no_jp2=True), b"\xff\x51", 4, four),
         "HEIC": patched(heic(COLOUR[:64, :64]), b"ispe", 4, four),
     }
@@ -157,7 +164,10 @@ def mutations(data, count):
             yield True, data[: chance.randrange(len(data))]
         else:
             at = chance.randrange(len(data) if number % 3 == 2 else min(len(data), 200))
-            yield False, data[:at] + bytes([chance.choice((0, 255, data[at] ^ 16))]) + data[at + 1 :]
+            yield (
+                False,
+                data[:at] + bytes([chance.choice((0, 255, data[at] ^ 16))]) + data[at + 1 :],
+            )
 
 
 DAMAGED = {
@@ -168,6 +178,7 @@ DAMAGED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("form", DAMAGED)
 def test_a_damaged_image_is_refused_wherever_its_format_can_tell(form):
     """Only PNG has checksums. In the others, a changed byte may make another sound picture."""

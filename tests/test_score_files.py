@@ -24,7 +24,8 @@ FORMS = {
     "4 columns": "a a p .9\nb a p .2\na b q .3\nb b q .8\n",
     "4 with tabs": "1\t1\t7\t.9\n2\t1\t7\t.2\n1\t2\t8\t.3\n2\t2\t8\t.8\n",
     "5 columns": "a m a p .9\nb m a p .2\na m b q .3\nb m b q .8\n",
-    "backslashes": "reference,probe,score\na\\1,a\\2,.9\nb\\1,a\\2,.2\na\\1,b\\2,.3\nb\\1,b\\2,.8\n",
+    "backslashes": "reference,probe,score\n"
+    "a\\1,a\\2,.9\nb\\1,a\\2,.2\na\\1,b\\2,.3\nb\\1,b\\2,.8\n",
     "2 with a header": "Label, Score\n1, .9\n-1, .2\n-1, .3\n1, .8\n",
     "2 with semicolons": "Run 3;;\r\n1;0,9;\r\n-1;0,2;\r\n;;\r\n-1;0,3;\r\n1;0,8;\r\n",
     "4 with a title": "March 2024\n\na a p .9\nb a p .2\na b q .3\nb b q .8\n",

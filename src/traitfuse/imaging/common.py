@@ -23,6 +23,12 @@ from traitfuse.imaging.raster import Raster, check_size
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000")
 JPEG_SCAN = re.compile(rb"\xff\xda\x00(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")
 JPEG_2000_DEPTH = re.compile(rb"\xff\x4f\xff\x51.{38}(.)", re.DOTALL)  # less 1, in the SIZ segment
+# The byte of the width, the bits from it to the height, the bits of each, and what is added.
+WEBP_SIDES = {
+    b"WEBPVP8 ": (26, 16, 14, 0),
+    b"WEBPVP8L": (21, 14, 14, 1),
+    b"WEBPVP8X": (24, 24, 24, 1),
+}
 DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16([BLN])")  # Pillow's names for a file's samples
 
 # `check_size` refuses bombs with a clearer message, and damage is either harmless or an error.
@@ -47,6 +53,7 @@ def explaining_damage() -> Iterator[None]:
 
 def open_image(file: BinaryIO) -> ImageFile.ImageFile:
     """Only the header is read. Refuses what would take too much to decode."""
+    _check_webp(file)
     image = Image.open(file, formats=FORMATS)
     check_size(*image.size)
     if isinstance(image, TiffImageFile):
@@ -57,6 +64,16 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
     if image.info.get("progressive") and len(JPEG_SCAN.findall(_whole(file))) > MAX_JPEG_SCANS:
         raise BadImage(f"the JPEG has more than the limit of {MAX_JPEG_SCANS} scans")
     return image
+
+
+def _check_webp(file: BinaryIO) -> None:
+    """Pillow reserves the memory for a WebP before it tells the size."""
+    file.seek(0)
+    start = file.read(30)
+    if place := WEBP_SIDES.get(start[8:16]):
+        at, apart, bits, more = place
+        sides = int.from_bytes(start[at:], "little")
+        check_size(sides % 2**bits + more, (sides >> apart) % 2**bits + more)
 
 
 def decode(image: ImageFile.ImageFile, file: BinaryIO) -> Raster:

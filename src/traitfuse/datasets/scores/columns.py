@@ -35,8 +35,9 @@ def split_columns(text: str, numbers: Numbers, *, named: bool) -> tuple[int, int
             return True
         # A row that has merely lost a cell begins as others do, or still ends in a fraction.
         known = is_score(cells[0]) or sum(cells[0] in other for other in body) > (row[1] in body)
-        fraction = is_score(cells[-1]) and not cells[-1].isdigit()
-        return len(cells) != width and not (known or fraction)
+        *words, last = cells[-1].split()
+        fraction = is_score(last) and not last.isdigit()
+        return (len(cells) != width or bool(words)) and not (known or fraction)
 
     if not (head := list(dropwhile(is_title, head))):
         raise BadInput(f"{numbers.path} holds no scores")
