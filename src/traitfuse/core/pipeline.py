@@ -107,15 +107,43 @@ class Matcher(ABC):
 
 
 class Sieve:
-    """A matcher's part in a search. This one serves any matcher, by comparing whole templates."""
+    """A matcher's part in a search: scan every row, then look closer at the best.
+
+    This one serves any matcher, by comparing whole templates. A page is the room for a multiple of
+    512 sketches, rows × length, which a sieve may lay out as it likes. No row's score depends on
+    its place or on other rows. Immutable, and safe between threads.
+    """
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
 
-    def sketch(self, template: Bytes, region: Region) -> bytes:
-        """What the index keeps of a reference, of one length. Empty if that is the template."""
+    def sketch(self, template: Bytes) -> bytes:
+        """What the index keeps of a reference, of one length. Empty if that is the template.
+
+        Galleries store sketches, so changing how one is made needs a migration.
+        """
         return b""
 
-    def score(self, template: Bytes, sketches: Bytes) -> Floats:
-        """How alike a probe is to each sketch. A score never depends on the other sketches."""
-        return np.asarray(self.matcher.compare(template[None], sketches)[0])
+    def lay(self, page: Bytes, places: Array, sketches: Bytes) -> None:
+        """Write sketches at rising places. Writing zeros leaves nothing of what was there."""
+        page[places] = sketches
+
+    def finalists(self, population: int) -> int:
+        """How many subjects go on to the matcher. More finds weaker mates, but each is read."""
+        return 16 + int(0.08 * population**0.5)
+
+    def depth(self, population: int) -> int:
+        """How many more subjects earn the closer look."""
+        return 0
+
+    def prepare(self, template: Bytes, population: int) -> Any:
+        """The probe, as `scan` and `look` take it."""
+        return template
+
+    def scan(self, probe: Any, page: Bytes, count: int) -> Floats:
+        """Scores for a page's first rows. Higher is more alike."""
+        return np.asarray(np.fmax(self.matcher.compare(probe[None], page[:count])[0], -np.inf))
+
+    def look(self, probe: Any, page: Bytes, places: Array) -> Floats:
+        """Better scores than the scan's, for some rows. Needed only with a `depth`."""
+        raise NotImplementedError

@@ -91,6 +91,19 @@ def store(_, array, index, vector):
 
 
 @intrinsic
+def prefetch(_, array, index):
+    """Start to fetch flat `index` into the second cache. It may lie outside the array."""
+
+    def build(context, builder, signature, values):
+        place = builder.bitcast(_address(context, builder, array, *values, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, _I32, _I32, _I32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
+        builder.call(function, [place, _I32(0), _I32(2), _I32(1)])
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
 def gather(_, array, places):
     """The values of a flat, non-empty uint16 array. A place outside it reads the last one."""
 
@@ -230,6 +243,8 @@ _binary([operator.sub, operator.isub], _fusable(ir.IRBuilder.fsub), ir.IRBuilder
 _binary([operator.mul, operator.imul], _fusable(ir.IRBuilder.fmul), ir.IRBuilder.mul)
 _binary([operator.truediv], ir.IRBuilder.fdiv)
 _binary([operator.and_], None, ir.IRBuilder.and_)
+_binary([operator.or_], None, ir.IRBuilder.or_)
+_binary([operator.rshift], None, ir.IRBuilder.lshr)
 _binary([operator.xor], None, ir.IRBuilder.xor)
 _binary([larger], _choosing(">"), _calling("smax"))
 _binary([smaller], _choosing("<"), _calling("smin"))

@@ -7,10 +7,6 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
 
-# Subjects that each of a probe's samples puts on the shortlist: so many, and so many more for each
-# root of the population. More finds weaker mates, and each is read and compared in full.
-LEAST, PER_ROOT = 24, 0.15
-
 
 class Sifted(NamedTuple):
     """The best rows of one index, for each of a probe's samples."""
@@ -22,26 +18,26 @@ class Sifted(NamedTuple):
     """The score in the scan of all rows."""
     second: Floats
     """The score in the closer look at the best of them."""
-    depths: Array
-    """For each sample, how many of the whole gallery's owners earn the closer look."""
+    quotas: Array
+    """For each sample, how many of the whole gallery's owners pass on each of the two scores."""
 
 
 def shortlist(sifted: Sequence[Sifted], population: int, wanted: int = 0) -> Array:
-    """The sorted owners that any sample found in any index: `wanted` or more, if there are any."""
+    """The sorted owners that any sample found in any index: `wanted` or more, if there are any.
+
+    Every index must have been sifted with the same samples, `population` and `wanted`.
+    """
     found = [np.empty(0, np.int64)]
     if sifted:
         samples, owners, first, second, _ = map(np.concatenate, zip(*sifted, strict=True))
-        for sample, depth in enumerate(sifted[0].depths):
+        for sample, (depth, finalists) in enumerate(sifted[0].quotas.tolist()):
             rows = np.flatnonzero(samples == sample)
-            rows = rows[leading(first[rows], owners[rows], depth)]
-            rows = rows[leading(second[rows], owners[rows], length(population, wanted))]
+            if finalists < population:
+                if depth < population:
+                    rows = rows[leading(first[rows], owners[rows], depth)]
+                rows = rows[leading(second[rows], owners[rows], max(finalists, wanted))]
             found.append(owners[rows])
     return np.unique(np.concatenate(found))
-
-
-def length(population: int, wanted: int) -> int:
-    """How many owners one sample puts on the shortlist."""
-    return wanted + LEAST + int(PER_ROOT * population**0.5)
 
 
 def leading(scores: Floats, owners: Array, count: int) -> Array:

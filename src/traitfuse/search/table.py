@@ -1,24 +1,30 @@
 """One slot's sketches, in pages that are never moved or copied."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from traitfuse.core.arrays import Array, Bytes
+from traitfuse.core.arrays import Array, Bytes, Floats
+from traitfuse.core.compute import cores, in_parallel
 from traitfuse.core.errors import BadInput
+from traitfuse.core.pipeline import Sieve
 
 PAGE = 16384  # rows, and one thread's task. The system lends a page's memory as it is written
+LINE = 64  # bytes of a cache line, on which a page starts
 FREE = -1  # the owner of a row that is not in use
 
 
 class Table:
-    def __init__(self, length: int) -> None:
-        self.length = length
+    def __init__(self, sieve: Sieve, length: int) -> None:
+        self.sieve, self.length = sieve, length
         self.pages: list[Bytes] = []
         self.size = 0
         """Rows that are or have been in use."""
         self._owners = np.empty(0, np.int64)
-        self._free: list[int] = []
+        self._free = array("q")
 
     @property
     def owners(self) -> Array:
@@ -37,23 +43,46 @@ class Table:
         start, self.size = self.size, self.size + len(owners) - len(reused)
         rows = np.concatenate([np.sort(np.array(reused, int)), np.arange(start, self.size)])
         while len(self.pages) * PAGE < self.size:
-            self.pages.append(np.zeros((PAGE, self.length), np.uint8))
+            room = np.zeros(PAGE * self.length + LINE, np.uint8)
+            self.pages.append(
+                room[-room.ctypes.data % LINE :][: PAGE * self.length].reshape(PAGE, -1)
+            )
         if len(self._owners) < self.size:
             self._owners = np.pad(self._owners, (0, self.size * 9 // 8 - len(self._owners)))
         self._owners[rows] = owners
         for page, places, run in self._by_page(rows):
-            self.pages[page][places] = sketches[run]
+            self.sieve.lay(page, places, np.array(sketches[run], np.uint8, order="C"))
 
     def remove(self, owners: Array) -> None:
         rows = np.flatnonzero(np.isin(self.owners, owners[owners != FREE], kind="sort"))
         for page, places, _ in self._by_page(rows):
-            self.pages[page][places] = 0
+            self.sieve.lay(page, places, np.zeros((len(places), self.length), np.uint8))
         self._owners[rows] = FREE
-        self._free += rows.tolist()
+        self._free.extend(rows.tolist())
 
-    def _by_page(self, rows: Array) -> Iterator[tuple[int, Array, slice]]:
+    def scan(self, probe: Any) -> Floats:
+        """The first score of each row. Those of free rows are the lowest."""
+        counts = [min(PAGE, self.size - start) for start in range(0, self.size, PAGE)]
+        scores = _joined(
+            partial(self.sieve.scan, probe), list(zip(self.pages, counts, strict=True))
+        )
+        scores[np.array(self._free)] = -np.inf
+        return scores
+
+    def look(self, probe: Any, rows: Array) -> Floats:
+        """The second score of some rising rows."""
+        tasks = [(page, places) for page, places, _ in self._by_page(rows)]
+        return _joined(partial(self.sieve.look, probe), tasks)
+
+    def _by_page(self, rows: Array) -> Iterator[tuple[Bytes, Array, slice]]:
         """Each page that has some of these rising rows, their places in it, and which they are."""
         ends = np.searchsorted(rows, np.arange(len(self.pages) + 1) * PAGE)
         for page in np.flatnonzero(np.diff(ends)).tolist():
             run = slice(ends[page], ends[page + 1])
-            yield page, rows[run] - page * PAGE, run
+            yield self.pages[page], rows[run] - page * PAGE, run
+
+
+def _joined(score: Callable[..., Floats], tasks: Sequence[tuple[Any, ...]]) -> Floats:
+    each = in_parallel if len(tasks) > 1 and cores() > 1 else map
+    found = each(lambda task: score(*task), tasks)
+    return np.concatenate([np.empty(0), *found], dtype=np.float32)

@@ -201,6 +201,34 @@ def _best_warp(words: Array, reference: Array, stage: Stage, work: Array, spread
     return float((whole + stage.better_half * (2 * better - whole)) / (down * across))
 
 
+@inlined
+def _working_room(across: int, stage: Stage) -> tuple[Array, Array]:
+    size = (across + stage.rows // BLOCK) * stage.shifts * SHORTS
+    room = np.empty(size + SHORTS, np.int16)
+    first = SHORTS - np.int64(room.ctypes.data) % 64 // 2  # start on a cache line
+    return room[first : first + size].reshape(-1, stage.shifts * SHORTS), np.empty(across)
+
+
+@kernel
+def cut(cells: Bytes, stage: Stage) -> Array:
+    """All that a stage reads of a reference: its blocks, each two columns of eight words."""
+    across = cells.shape[1] // (BLOCK * stage.gap)
+    blocks = np.empty((stage.rows // BLOCK, across, 2, BLOCK), np.int16)
+    _reference_words(cells[stage.top : stage.top + stage.rows], stage.gap, blocks)
+    return blocks
+
+
+@kernel
+def warp_cut(probe: Bytes, blocks: Array, stage: Stage) -> Array:
+    """Score one probe's cells against references that are already `cut`."""
+    words = _probe_words(probe[stage.top : stage.top + stage.rows], stage)
+    work, spreads = _working_room(blocks.shape[2], stage)
+    scores = np.empty(len(blocks), np.float32)
+    for r in range(len(blocks)):
+        scores[r] = _best_warp(words, blocks[r], stage, work, spreads)
+    return scores
+
+
 @kernel
 def warp_scores(probes: Bytes, references: Bytes, wanted: Array, stage: Stage) -> Array:
     """Score each probe's cells against each reference's, where `wanted`; NaN elsewhere."""
@@ -210,10 +238,7 @@ def warp_scores(probes: Bytes, references: Bytes, wanted: Array, stage: Stage) -
     for r in range(count):
         if wanted[:, r].any():
             _reference_words(references[r, own], stage.gap, blocks[r])
-    size = (across + stage.rows // BLOCK) * stage.shifts * SHORTS
-    room, spreads = np.empty(size + SHORTS, np.int16), np.empty(across)
-    first = SHORTS - np.int64(room.ctypes.data) % 64 // 2  # start on a cache line
-    work = room[first : first + size].reshape(-1, stage.shifts * SHORTS)
+    work, spreads = _working_room(across, stage)
     scores = np.full(wanted.shape, np.nan, np.float32)
     for p in range(len(probes)):
         if wanted[p].any():

@@ -13,6 +13,8 @@ DIRECTIONS = 8
 MARGIN = 8  # px mirrored round the region, so that the filters do not wrap
 GRAIN = 2  # cells in a blind area that share their bits; finer noise would fit anything better
 
+QUALITY, REVERSIBLE, DISCOUNT = 0, 1, 2  # places in a template's last row
+
 # Bit k of a cell holds this direction, so that each half of the byte spans the half circle.
 BIT_DIRECTIONS = (0, 2, 4, 6, 1, 3, 5, 7)
 _MIRRORED_BITS = np.packbits(

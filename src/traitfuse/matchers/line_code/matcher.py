@@ -18,10 +18,14 @@ from traitfuse.matchers.line_code.elastic import UNIT, Stage, warp_scores
 from traitfuse.matchers.line_code.encoding import (
     BIT_DIRECTIONS,
     DIRECTIONS,
+    DISCOUNT,
+    QUALITY,
+    REVERSIBLE,
     mirrored,
     responses,
     to_cells,
 )
+from traitfuse.matchers.line_code.sieve import LineSieve
 
 CAP = 6  # spreads; lower costs weak genuine pairs, higher lets one shared smudge count for more
 MIRROR_DISCOUNT = 3.0  # what a pair loses for each unit by which both resemble their mirror images
@@ -29,8 +33,6 @@ FLOOR = 1.5  # raw scores of pairs that pass the gate start here, and the others
 
 # The coarse stage misses more of the true pairs where lines are faint, so their gate is lower.
 FAINT, CLEAR = 0.76, 0.84  # qualities
-
-QUALITY, REVERSIBLE, DISCOUNT = 0, 1, 2  # places in a template's last row
 
 Side = Annotated[int, Field(ge=64, le=160, multiple_of=32)]
 Pixels = Annotated[float, Field(ge=1, le=24)]
@@ -75,7 +77,7 @@ class LineCode(Matcher):
         if self._pattern is not None and self._pattern.shape != (DIRECTIONS, rows, columns):
             raise BadInput("the fitted pattern does not suit the region's shape")
         self._fine = Stage(0, rows, 1, 32, *_fixed_point(*own.costs, CAP), own.better_half)
-        self._coarse = Stage(
+        self.coarse = Stage(
             rows, rows // 2, 2, 16, *_fixed_point(*own.coarse_costs, CAP), own.better_half
         )
 
@@ -90,11 +92,11 @@ class LineCode(Matcher):
         return np.concatenate([fine, coarse, notes]).ravel()
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
-        probes, references = self._cells(probes), self._cells(references)
+        probes, references = self.cells(probes), self.cells(references)
         scores = self._cascade(probes, references, np.ones((len(probes), len(references)), bool))
         either_end = np.logical_or.outer(probes[:, -1, REVERSIBLE], references[:, -1, REVERSIBLE])
         if either_end.any():
-            scores = np.fmax(scores, self._cascade(self._reversed(probes), references, either_end))
+            scores = np.fmax(scores, self._cascade(self.reversed(probes), references, either_end))
         discounts = np.minimum.outer(probes[:, -1, DISCOUNT], references[:, -1, DISCOUNT])
         return np.asarray(scores - discounts * np.float32(0.01))
 
@@ -106,13 +108,16 @@ class LineCode(Matcher):
     def state(self) -> Mapping[str, Array]:
         return {} if self._pattern is None else {"pattern": self._pattern}
 
+    def sieve(self) -> LineSieve:
+        return LineSieve(self)
+
     def draw(self, region: Region) -> Mapping[str, Bytes]:
         planes, _ = self._responses(region)
         darkest = -planes.min(axis=0)
         hue = np.take(BIT_DIRECTIONS, planes.argmin(axis=0)) * (180 // DIRECTIONS)
         depth = np.clip(255 * darkest / max(np.percentile(darkest, 98), 1e-9), 0, 255)
         lines = np.dstack([hue, np.full_like(hue, 200), depth]).astype(np.uint8)
-        cells = self._cells(self.encode(region)[None])[0, : self._fine.rows]
+        cells = self.cells(self.encode(region)[None])[0, : self._fine.rows]
         bits = np.unpackbits(cells[None], axis=0, bitorder="little")[np.argsort(BIT_DIRECTIONS)]
         framed = np.pad(bits * 255, ((0, 0), (1, 1), (1, 1)), constant_values=128)
         return {
@@ -124,7 +129,7 @@ class LineCode(Matcher):
         if self.settings.exhaustive:
             return self._finely(probes, references, wanted)
         gates = np.minimum.outer(self._gates(probes), self._gates(references))
-        margins = warp_scores(probes, references, wanted, self._coarse) - gates
+        margins = warp_scores(probes, references, wanted, self.coarse) - gates
         fine = self._finely(probes, references, margins >= 0)
         return np.asarray(np.fmax(np.minimum(margins, 0) + FLOOR, fine))
 
@@ -145,8 +150,8 @@ class LineCode(Matcher):
             raise NoTraitFound("the region shows a regular pattern or compression noise, not skin")
         return MIRROR_DISCOUNT * max(float(own.mean()) - usual, 0)
 
-    def _reversed(self, cells: Bytes) -> Bytes:
-        fine, coarse, notes = np.split(cells, [self._coarse.top, -1], axis=1)
+    def reversed(self, cells: Bytes) -> Bytes:
+        fine, coarse, notes = np.split(cells, [self.coarse.top, -1], axis=1)
         return np.concatenate([fine[:, ::-1, ::-1], coarse[:, ::-1, ::-1], notes], axis=1)
 
     def _gates(self, cells: Bytes) -> Floats:
@@ -162,9 +167,9 @@ class LineCode(Matcher):
             planes -= np.sort(planes)[..., planes.shape[2] // 2, None]
         return planes, blind_cells(pixels, seams, planes, own.harsh, own.glare_rim)
 
-    def _cells(self, templates: Bytes) -> Bytes:
+    def cells(self, templates: Bytes) -> Bytes:
         """Each template as rows: of fine cells, of coarse ones, and one of notes."""
-        rows, columns = self._fine.rows + self._coarse.rows + 1, self.settings.shape[1] // 2
+        rows, columns = self._fine.rows + self.coarse.rows + 1, self.settings.shape[1] // 2
         if templates.shape[1:] != (rows * columns,):
             raise BadInput("these templates were made with other settings")
         return templates.reshape(len(templates), rows, columns)

@@ -13,6 +13,7 @@ from traitfuse.core.settings import Settings
 from traitfuse.matchers.minutiae import drawing, layout
 from traitfuse.matchers.minutiae.cascade import compare_all
 from traitfuse.matchers.minutiae.fields import find_fields
+from traitfuse.matchers.minutiae.sieve import MinutiaeSieve
 from traitfuse.matchers.minutiae.spirals import find_minutiae
 from traitfuse.matchers.minutiae.template import central, pack
 from traitfuse.matchers.minutiae.waves import find_waves
@@ -57,6 +58,9 @@ class MinutiaeMatcher(Matcher):
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         return compare_all(*_views(probes), *_views(references))
+
+    def sieve(self) -> MinutiaeSieve:
+        return MinutiaeSieve(self)
 
     def draw(self, region: Region) -> Mapping[str, Bytes]:
         if region.minutiae is not None:

@@ -111,6 +111,12 @@ def agreement(pairs: Floats, one: int, first: int) -> Vector:
     rx, ry = load(pairs, RX + first) - pairs[RX + one], load(pairs, RY + first) - pairs[RY + one]
     cos = 0.5 * (load(pairs, COS + first) + pairs[COS + one])
     sin = 0.5 * (load(pairs, SIN + first) + pairs[SIN + one])
+    return concord(px, py, rx, ry, cos, sin)
+
+
+@inlined
+def concord(px: Vector, py: Vector, rx: Vector, ry: Vector, cos: Vector, sin: Vector) -> Vector:
+    """The same, from the step between two pairs in each print and the mean of their turns."""
     dx, dy = cos * px - sin * py - rx, sin * px + cos * py - ry
     span = px * px + py * py
     miss = (dx * dx + dy * dy) / (SLACK**2 + STRETCH**2 * span)

@@ -15,9 +15,17 @@ SPOT_REACH = (12.0, 0.08)  # pixels, and more for each pixel from the minutia
 SPREAD = 0.17  # turns by which a neighbour may point away from a plane's direction
 MIN_CLARITY = 2  # of 7
 
-_INDEX = np.arange(32 * HALVES)
 _GOLDEN = (np.sqrt(5) - 1) / 2
-_SPOTS = RADIUS * np.sqrt((_INDEX + 1) / len(_INDEX)) * np.exp(2j * np.pi * _GOLDEN * _INDEX)
+
+
+def spiral(count: int, radius: float) -> Array:
+    """Spots that cover a disc evenly, as complex numbers."""
+    index = np.arange(count)
+    return np.asarray(radius * np.sqrt((index + 1) / count) * np.exp(2j * np.pi * _GOLDEN * index))
+
+
+_INDEX = np.arange(32 * HALVES)
+_SPOTS = spiral(len(_INDEX), RADIUS)
 
 
 def describe(place: Array, turns: Array, cells: Array, pitch: int) -> Array:

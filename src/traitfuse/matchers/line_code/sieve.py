@@ -1,0 +1,129 @@
+"""Search among line codes: a vote on everyone's broad strokes, then the matcher's coarse stage."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from traitfuse.core.arrays import Array, Bytes, Floats
+from traitfuse.core.compute import kernel
+from traitfuse.core.pipeline import Sieve
+from traitfuse.matchers.line_code.elastic import BLOCK, cut, warp_cut
+from traitfuse.matchers.line_code.encoding import DIRECTIONS, DISCOUNT, REVERSIBLE
+from traitfuse.matchers.line_code.strokes import PITCH, ballot, strokes
+from traitfuse.matchers.vectors import WIDTH, load, real, splat, store
+from traitfuse.matchers.votes import WORD, count, fetch_next, keep_larger, numbers
+
+if TYPE_CHECKING:
+    from traitfuse.matchers.line_code.matcher import LineCode
+
+LANES = WORD * WIDTH  # references in a tile
+DIGITS = 8
+VOTES = 160  # of each part in each pose. The scan's time grows with votes × poses
+POSES = 44, 120  # for a million subjects, and for a thousand
+
+
+class Probe(NamedTuple):
+    cells: Bytes
+    poses: int
+    votes: Any
+    """The ballot of the probe as it lies (0) or reversed (1), made when it is first needed."""
+
+
+class LineSieve(Sieve):
+    """A sketch is the strokes' signs, the coarse stage's blocks, and the notes that it needs."""
+
+    matcher: "LineCode"
+
+    def sketch(self, template: Bytes) -> bytes:
+        cells = self.matcher.cells(template[None])[0].copy()
+        signs = np.packbits(strokes(self._fine(cells), PITCH) > 0, bitorder="little")
+        notes = cells[-1, REVERSIBLE : DISCOUNT + 1]
+        return b"".join(part.tobytes() for part in (signs, cut(cells, self.matcher.coarse), notes))
+
+    def lay(self, page: Bytes, places: Array, sketches: Bytes) -> None:
+        tiles, blocks, notes = self._sections(page)
+        head = tiles.shape[1] // 8
+        _scatter(tiles, places, sketches[:, :head].copy().view(np.int32))
+        blocks.reshape(len(page), -1).view(np.uint8)[places] = sketches[:, head:-2]
+        notes[places] = sketches[:, -2:]
+
+    def depth(self, population: int) -> int:
+        return 200 + int(2 * population**0.5)
+
+    def prepare(self, template: Bytes, population: int) -> Probe:
+        cells = self.matcher.cells(template[None])
+        both = np.concatenate([cells, self.matcher.reversed(cells)])
+        poses = round(np.interp(np.log10(population), (3, 6), POSES[::-1]))
+        return Probe(both, poses, cache(lambda end: ballot(self._fine(both[end]), poses, VOTES)))
+
+    def scan(self, probe: Probe, page: Bytes, count: int) -> Floats:
+        tiles, _, notes = self._sections(page)
+        tiles = tiles[: -(-count // LANES)]
+        scores = _tally(tiles, probe.votes(0))[:count]
+        if (either_end := self._either_end(probe, notes[:count])).any():
+            np.maximum(scores, _tally(tiles, probe.votes(1))[:count], out=scores, where=either_end)
+        return scores
+
+    def look(self, probe: Probe, page: Bytes, places: Array) -> Floats:
+        _, blocks, notes = self._sections(page)
+        blocks, notes, stage = blocks[places], notes[places], self.matcher.coarse
+        scores = warp_cut(probe.cells[0], blocks, stage)
+        if (turned := self._either_end(probe, notes)).any():
+            scores[turned] = np.fmax(
+                scores[turned], warp_cut(probe.cells[1], blocks[turned], stage)
+            )
+        discounts = np.minimum(notes[:, 1], probe.cells[0, -1, DISCOUNT])
+        return np.asarray(scores - discounts * np.float32(0.01))
+
+    def _either_end(self, probe: Probe, notes: Bytes) -> Array:
+        return np.asarray(notes[:, 0] | probe.cells[0, -1, REVERSIBLE], bool)
+
+    def _fine(self, cells: Bytes) -> Bytes:
+        return cells[: self.matcher.coarse.top]
+
+    def _sections(self, page: Bytes) -> tuple[Array, Array, Bytes]:
+        """A page holds tiles of strokes, then rows of blocks, then rows of notes."""
+        rows, columns = (side // 2 for side in self.matcher.settings.shape)
+        lines, flat = rows * columns // PITCH**2 * DIRECTIONS, page.reshape(-1)
+        first, last = len(page) * lines // 8, -2 * len(page)
+        return (
+            flat[:first].view(np.int32).reshape(-1, lines, WIDTH),
+            flat[first:last].view(np.int16).reshape(len(page), rows // 16, columns // 16, 2, BLOCK),
+            flat[last:].reshape(-1, 2),
+        )
+
+
+@kernel
+def _scatter(tiles: Array, places: Array, words: Array) -> None:
+    """Write each row's bits down its lane, for all the rows at once that share a bit of a word."""
+    turned, mask = np.zeros((words.shape[1], WIDTH), np.int32), np.zeros(WIDTH, np.int32)
+    for row, place in enumerate(places):
+        mask[place % WIDTH] = 1 << (place // WIDTH % WORD)
+        for k in range(words.shape[1]):
+            turned[k, place % WIDTH] = words[row, k]
+        if row + 1 == len(places) or places[row + 1] // WIDTH != place // WIDTH:
+            tile, lanes = tiles[place // LANES], load(mask, 0)
+            for line in range(len(tile)):
+                new = splat(0) - (load(turned, line // WORD * WIDTH) >> line % WORD & 1)
+                old = load(tile, line * WIDTH)
+                store(tile, line * WIDTH, old ^ (lanes & (old ^ new)))
+            mask[:] = 0
+
+
+@kernel
+def _tally(tiles: Array, votes: Array) -> Floats:
+    """For each reference, the sum over the parts of the most votes in any pose."""
+    parts, poses, size = votes.shape
+    flat, best = votes.ravel(), np.empty(DIGITS * WIDTH, np.int32)
+    scores = np.zeros((len(tiles), LANES), np.float32)
+    for t in range(len(tiles)):
+        tile, own = tiles[t], scores[t]
+        for part in range(parts):
+            best[:] = 0
+            for pose in range(part * poses, (part + 1) * poses):
+                fetch_next(tile, pose, parts * poses)
+                keep_larger(best, count(tile, flat, pose * size, size, -1, 0), 0)
+            for bit in range(WORD):
+                store(own, bit * WIDTH, load(own, bit * WIDTH) + real(numbers(best, DIGITS, bit)))
+    return scores.ravel()

@@ -1,0 +1,113 @@
+"""Search among fingerprints: pair minutiae by a vote, and see whether the pairs agree on a pose.
+
+That is the matcher's own first test, on 32 minutiae and for 16 references at once.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from traitfuse.core.arrays import Array, Bytes, Floats
+from traitfuse.core.compute import inlined, kernel
+from traitfuse.core.pipeline import Sieve
+from traitfuse.matchers.minutiae.census import HEAD, STEP, SURPLUS, VOTES, answers, questions
+from traitfuse.matchers.minutiae.seeds import concord
+from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
+from traitfuse.matchers.vectors import WIDTH, below, larger, load, real, root, splat, store
+from traitfuse.matchers.votes import WORD, count, digits_of, fetch_next, keep_larger, numbers
+
+DIGITS = 6  # of a count of votes, and of a minutia's number
+LENIENCE = 3  # votes under chance that still give a pair some weight
+STRICTNESS = 1.25  # against the matcher's own slack, as chance has more tries in a gallery
+PER_WEIGHT, PER_MINUTIA = 0.02, 0.1  # the support that chance gives a fuller print
+
+# The rows of the table of pairs, which has 16 references' columns for each of their minutiae.
+TABLE = 8 * WORD * WIDTH
+PX, PY, RX, RY, COS, SIN, WEIGHT, SUPPORT = range(0, 8 * WIDTH, WIDTH)
+PAIR = 8 * WIDTH
+
+
+class MinutiaeSieve(Sieve):
+    def sketch(self, template: Bytes) -> bytes:
+        return answers(template.copy().view(np.uint16)).tobytes()
+
+    def lay(self, page: Bytes, places: Array, sketches: Bytes) -> None:
+        _tiles(page)[places // WIDTH, :, places % WIDTH] = sketches.view(np.int32)
+
+    def finalists(self, population: int) -> int:
+        return 24 + int(0.8 * population**0.5)
+
+    def prepare(self, template: Bytes, population: int) -> tuple[Array, Array, Array]:
+        return questions(template.copy().view(np.uint16))
+
+    def scan(self, probe: Any, page: Bytes, count: int) -> Floats:
+        return _supports(_tiles(page)[: -(-count // WIDTH)], *probe)[:count]
+
+
+def _tiles(page: Bytes) -> Array:
+    """A tile's line has one word of each of 16 sketches."""
+    return page.view(np.int32).reshape(len(page) // WIDTH, -1, WIDTH)
+
+
+@kernel
+def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> Floats:
+    flat, best = votes.ravel(), np.empty(2 * DIGITS * WIDTH, np.int32)
+    choices, partners = np.empty(WORD * WIDTH, np.int32), np.empty(WORD * WIDTH, np.int32)
+    pairs, scores = np.empty(TABLE, np.float32), np.empty(len(tiles) * WIDTH, np.float32)
+    for t in range(len(tiles)):
+        tile = tiles[t]
+        best[:] = 0
+        for slot in range(len(votes)):
+            fetch_next(tile, slot, len(votes))
+            won = count(tile, flat, slot * VOTES, VOTES, 0, heads[slot])
+            keep_larger(best, digits_of(slot)[:DIGITS] + won[:DIGITS], DIGITS)
+        for slot in range(WORD):
+            store(choices, slot * WIDTH, numbers(best, 2 * DIGITS, slot))
+        for lane in range(WORD * WIDTH):
+            partners[lane] = words[choices[lane] & (1 << DIGITS) - 1]
+        chance = _pair_up(tile, choices, partners, pairs)
+        store(scores, t * WIDTH, _best_support(pairs) - chance)
+    return scores
+
+
+@inlined
+def _pair_up(tile: Array, choices: Array, partners: Array, pairs: Floats) -> Vector:
+    """Fill the table of pairs. Returns the support that chance would give."""
+    chance = splat(0.0)
+    for slot in range(WORD):
+        ours, theirs, at = load(partners, slot * WIDTH), load(tile, slot * WIDTH), slot * PAIR
+        for row, word in ((PX, ours), (PY, ours >> 8), (RX, theirs), (RY, theirs >> 8)):
+            store(pairs, at + row, real(word & 255) * (STEP * STRICTNESS))
+        turn = real((theirs >> 16) - (ours >> 16) & 127) * (1 / 128)
+        store(pairs, at + COS, 0.5 * cosine(turn))
+        store(pairs, at + SIN, 0.5 * sine(turn))
+        won = real((load(choices, slot * WIDTH) >> DIGITS) - (theirs >> 26))
+        trust = real(ours >> 23 & 7) * real(theirs >> 23 & 7) * (1 / 49)
+        weight = larger(won + (SURPLUS + LENIENCE - HEAD), 0.0) * trust
+        store(pairs, at + WEIGHT, weight)
+        store(pairs, at + SUPPORT, weight)
+        chance += PER_WEIGHT * weight + PER_MINUTIA * below(0.0, trust)
+    return chance
+
+
+@inlined
+def _best_support(pairs: Floats) -> Vector:
+    best = splat(0.0)
+    for one in range(0, TABLE, PAIR):
+        px, py = load(pairs, one + PX), load(pairs, one + PY)
+        rx, ry = load(pairs, one + RX), load(pairs, one + RY)
+        cos, sin = load(pairs, one + COS), load(pairs, one + SIN)
+        weight, support = load(pairs, one + WEIGHT), load(pairs, one + SUPPORT)
+        for other in range(one + PAIR, TABLE, PAIR):
+            agreed = concord(
+                px - load(pairs, other + PX),
+                py - load(pairs, other + PY),
+                rx - load(pairs, other + RX),
+                ry - load(pairs, other + RY),
+                cos + load(pairs, other + COS),
+                sin + load(pairs, other + SIN),
+            )
+            support += agreed * load(pairs, other + WEIGHT)
+            store(pairs, other + SUPPORT, load(pairs, other + SUPPORT) + agreed * weight)
+        best = larger(best, support * weight)
+    return root(best)
