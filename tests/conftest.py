@@ -65,6 +65,12 @@ def capture(seed, sample=0, traits=HAND):
     return {trait: image(seed, trait, sample) for trait in traits}
 
 
+@cache
+def finger(seed, sample=0):
+    """The quickest part to enrol."""
+    return {"finger_vein": image(seed, "finger_vein", sample)}
+
+
 @pytest.fixture(scope="session")
 def manifest(tmp_path_factory):
     """Six people, in two sessions of two captures."""

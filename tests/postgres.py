@@ -49,7 +49,8 @@ class Server:
     def start(self):
         import psycopg
 
-        options = "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200"
+        # Without fsync: a killed server loses nothing by that, only a crashed machine would.
+        options = "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200", "-F"
         self._process, deadline = self._run("postgres", *options), time.monotonic() + 120
         while time.monotonic() < deadline:
             with suppress(psycopg.OperationalError), psycopg.connect(self.url):

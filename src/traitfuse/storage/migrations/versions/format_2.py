@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy import Column, Double, Integer, LargeBinary, Text
 
+from traitfuse.core.errors import GalleryError
 from traitfuse.core.keys import Keys
 
 revision, down_revision = "2", None
@@ -100,6 +101,16 @@ def _create() -> dict[str, sa.Table]:
     return tables
 
 
+def _opened(keys: Keys, sealed: bytes, place: list[str]) -> bytes:
+    try:
+        return keys.unseal(sealed, place)
+    except GalleryError as cause:
+        raise GalleryError(
+            f"{cause} ({' '.join(place).strip()}); nothing was changed. "
+            "Delete that subject with the release that wrote the gallery"
+        ) from None
+
+
 def _convert(tables: dict[str, sa.Table], keys: Keys) -> None:
     """Seal everything again for its new place. The gallery adds the sketches when it opens."""
     run, secret, numbers = op.get_bind().execute, os.urandom(32), dict[str, int]()
@@ -119,7 +130,7 @@ def _convert(tables: dict[str, sa.Table], keys: Keys) -> None:
         counts[name] = counts.get(name, 0) + (trait in TRAITS)
         sealed = {
             column: keys.seal(
-                keys.unseal(value, [column, name, trait, position]),
+                _opened(keys, value, [column, name, trait, position]),
                 mark(name) + "\0".join([column, "1", trait, position]).encode(),
             )
             for column, value in zip(("template", "region"), values, strict=True)
