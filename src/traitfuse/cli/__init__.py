@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from traitfuse.cli import demo, galleries, images, reproduce, research, scores
+from traitfuse.cli import demo, galleries, images, reproduce, research, scores, serve
 from traitfuse.cli.output import EXIT_BAD_INPUT, EXIT_FAILURE, error_result, report_error
 from traitfuse.core.errors import StorageFailure, TraitfuseError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (demo, research, reproduce, scores, images, galleries):
+for commands in (demo, research, reproduce, scores, images, galleries, serve):
     app.add_typer(commands.app)
 
 
