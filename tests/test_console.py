@@ -80,7 +80,7 @@ def test_an_operator_enrols_verifies_and_identifies(page, replica):
     add(view, {"palmprint": encoded(np.full((99, 99), 128, np.uint8)), **pngs(1)})
     expect(view.locator(".refused")).to_contain_text("Refused: ")
     expect(view.get_by_alt_text("The region")).to_have_count(2)
-    expect(outcome(view, "Enrol")).to_contain_text("No usable image")
+    expect(outcome(view, "Enrol")).to_contain_text("Image refused")
     view.get_by_role("button", name="Remove palmprint.png").click()
     expect(outcome(view, "Enrol")).to_contain_text("Enrolled ada")
     expect(view.locator(".images li")).to_have_count(0)

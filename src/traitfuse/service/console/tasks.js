@@ -7,7 +7,7 @@ import { h, named, partTitle, sentence } from "./dom.js";
 const TITLES = {
   duplicate: "Already enrolled",
   mismatch: "Not the same person",
-  no_trait: "No usable image",
+  no_trait: "Image refused",
   bad_image: "Unreadable file",
   throttled: "Too many tries",
   unknown_subject: "Not enrolled",
@@ -53,7 +53,7 @@ const SHOW = {
     `${added} new ${added === 1 ? "sample" : "samples"}`)],
   verify: (reply) => [
     banner(reply.accepted ? "good" : "bad", reply.accepted ? "Match" : "No match", reply.reason),
-    evidence(reply, "Together", [["Fused score", reply.score]]),
+    evidence(reply, "Together", [["Fused", reply.score]]),
   ],
   identify: (reply) => [
     reply.subject === null ? banner("bad", "Nobody known", reply.reason) :
@@ -90,7 +90,8 @@ export function task(form) {
       if (form.id === "enrol" || sent === version) show(SHOW[form.id](reply));
     } catch (error) {
       const again = () => send({ allow_duplicate: true });
-      const reason = error.message.replace(/; [^;]*allow_duplicate$/, "");
+      const reason = error.message.replace(/; [^;]*allow_duplicate$/, "")
+        .replace(/^\S+(?=: )/gm, partTitle);
       show(banner("warn", TITLES[error.cause] ?? "That failed", reason),
         ["duplicate", "mismatch"].includes(error.cause) && sent === version &&
           h("button", { type: "button", click: again }, "Enrol all the same"));
