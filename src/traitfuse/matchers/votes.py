@@ -2,7 +2,7 @@
 
 A tile is a stack of lines, and line k holds bit k of every lane. So a probe reads only the bits
 that it asks about, and adds them as a circuit does, with one vector for each binary digit. That
-needs no popcount instruction, and AVX-512 does each full addition in two steps.
+needs no popcount instruction, and AVX-512 does each full addition in three steps.
 """
 
 from typing import Any
@@ -22,7 +22,7 @@ Bits = Any
 def _add(digit: Bits, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     """The new digit and its carry."""
     odd = a ^ b
-    return digit ^ odd, (a & b) | (digit & odd)
+    return digit ^ odd, a ^ (odd & (a ^ digit))
 
 
 @inlined

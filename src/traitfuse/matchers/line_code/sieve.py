@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
 LANES = WORD * WIDTH  # references in a tile
 DIGITS = 8
-VOTES = 160  # of each part in each pose. The scan's time grows with votes × poses
-POSES = 44, 120  # for a million subjects, and for a thousand
+
+# The poses that are tried, and each part's votes in each pose, for a thousand subjects and for a
+# million. The scan's time grows with their product, and it finds weaker and more warped mates.
+POSES, VOTES = (120, 44), (240, 160)
 
 
 class Probe(NamedTuple):
     cells: Bytes
-    poses: int
     votes: Any
     """The ballot of the probe as it lies (0) or reversed (1), made when it is first needed."""
 
@@ -49,13 +50,14 @@ class LineSieve(Sieve):
         notes[places] = sketches[:, -2:]
 
     def depth(self, population: int) -> int:
-        return 200 + int(2 * population**0.5)
+        return 300 + int(2 * population**0.5)
 
     def prepare(self, template: Bytes, population: int) -> Probe:
         cells = self.matcher.cells(template[None])
         both = np.concatenate([cells, self.matcher.reversed(cells)])
-        poses = round(np.interp(np.log10(population), (3, 6), POSES[::-1]))
-        return Probe(both, poses, cache(lambda end: ballot(self._fine(both[end]), poses, VOTES)))
+        poses, votes = (int(np.interp(np.log10(population), (3, 6), v)) for v in (POSES, VOTES))
+        votes -= votes % 16
+        return Probe(both, cache(lambda end: ballot(self._fine(both[end]), poses, votes)))
 
     def scan(self, probe: Probe, page: Bytes, count: int) -> Floats:
         tiles, _, notes = self._sections(page)

@@ -12,10 +12,11 @@ from traitfuse.matchers.vectors import SHORTS, WIDTH, load, shorts, store
 # These make the stored sketches, so changing one needs a migration.
 PITCH = 4  # cells between a reference's strokes
 SIDE = 8  # cells on a side of a stroke's window
-ACROSS, ALONG = 1.0, 2.5  # its σ in cells; wider forgives a shift, and keeps less detail
+ACROSS, ALONG = 0.85, 3.0  # its σ in cells; wider forgives a shift, and keeps less detail
 KINSHIP = 2, 1  # the weight of a direction's own bit, and of each next direction's
 
 PART = 32  # cells on a side of the parts that shift on their own
+ODD, DIAGONAL = 6, 3  # how much less a shift adds if it is odd on one axis, or on both
 LINE_BITS = 12  # enough to number the strokes of the largest region
 
 
@@ -97,6 +98,3 @@ def _shifts(shape: tuple[int, int]) -> Array:
     crowding = np.choose(y % 2 + x % 2, [1, ODD, DIAGONAL])
     far = (y**2 * shape[1] + x**2 * shape[0] + 4 * min(shape)) * crowding
     return np.stack([y, x])[:, np.argsort(far, kind="stable")]
-
-
-ODD, DIAGONAL = 12, 4

@@ -17,14 +17,13 @@ from traitfuse.matchers.vectors import WIDTH, below, larger, load, real, root, s
 from traitfuse.matchers.votes import WORD, count, digits_of, fetch_next, keep_larger, numbers
 
 DIGITS = 6  # of a count of votes, and of a minutia's number
+SEEDS = 4  # poses tried for each reference; more find weaker mates, and take longer
 LENIENCE = 3  # votes under chance that still give a pair some weight
 STRICTNESS = 1.25  # against the matcher's own slack, as chance has more tries in a gallery
 PER_WEIGHT, PER_MINUTIA = 0.02, 0.1  # the support that chance gives a fuller print
 
 # The rows of the table of pairs, which has 16 references' columns for each of their minutiae.
-TABLE = 8 * WORD * WIDTH
-PX, PY, RX, RY, COS, SIN, WEIGHT, SUPPORT = range(0, 8 * WIDTH, WIDTH)
-PAIR = 8 * WIDTH
+PX, PY, RX, RY, COS, SIN, WEIGHT, PAIR = range(0, 8 * WIDTH, WIDTH)
 
 
 class MinutiaeSieve(Sieve):
@@ -53,7 +52,8 @@ def _tiles(page: Bytes) -> Array:
 def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> Floats:
     flat, best = votes.ravel(), np.empty(2 * DIGITS * WIDTH, np.int32)
     choices, partners = np.empty(WORD * WIDTH, np.int32), np.empty(WORD * WIDTH, np.int32)
-    pairs, scores = np.empty(TABLE, np.float32), np.empty(len(tiles) * WIDTH, np.float32)
+    pairs, seed = np.empty(WORD * PAIR, np.float32), np.empty(PAIR, np.float32)
+    scores = np.empty(len(tiles) * WIDTH, np.float32)
     for t in range(len(tiles)):
         tile = tiles[t]
         best[:] = 0
@@ -66,7 +66,7 @@ def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> Floats:
         for lane in range(WORD * WIDTH):
             partners[lane] = words[choices[lane] & (1 << DIGITS) - 1]
         chance = _pair_up(tile, choices, partners, pairs)
-        store(scores, t * WIDTH, _best_support(pairs) - chance)
+        store(scores, t * WIDTH, _best_support(pairs, seed) - chance)
     return scores
 
 
@@ -85,29 +85,36 @@ def _pair_up(tile: Array, choices: Array, partners: Array, pairs: Floats) -> Vec
         trust = real(ours >> 23 & 7) * real(theirs >> 23 & 7) * (1 / 49)
         weight = larger(won + (SURPLUS + LENIENCE - HEAD), 0.0) * trust
         store(pairs, at + WEIGHT, weight)
-        store(pairs, at + SUPPORT, weight)
         chance += PER_WEIGHT * weight + PER_MINUTIA * below(0.0, trust)
     return chance
 
 
 @inlined
-def _best_support(pairs: Floats) -> Vector:
+def _heaviest(pairs: Floats, first: int, seed: Floats) -> None:
+    """For each reference, copy the heaviest of every `SEEDS`th pair to `seed`."""
+    seed[:] = 0
+    for at in range(first * PAIR, WORD * PAIR, SEEDS * PAIR):
+        heavier = below(load(seed, WEIGHT), load(pairs, at + WEIGHT))
+        for row in range(0, PAIR, WIDTH):
+            old = load(seed, row)
+            store(seed, row, old - heavier * old + heavier * load(pairs, at + row))
+
+
+@inlined
+def _best_support(pairs: Floats, seed: Floats) -> Vector:
     best = splat(0.0)
-    for one in range(0, TABLE, PAIR):
-        px, py = load(pairs, one + PX), load(pairs, one + PY)
-        rx, ry = load(pairs, one + RX), load(pairs, one + RY)
-        cos, sin = load(pairs, one + COS), load(pairs, one + SIN)
-        weight, support = load(pairs, one + WEIGHT), load(pairs, one + SUPPORT)
-        for other in range(one + PAIR, TABLE, PAIR):
-            agreed = concord(
-                px - load(pairs, other + PX),
-                py - load(pairs, other + PY),
-                rx - load(pairs, other + RX),
-                ry - load(pairs, other + RY),
-                cos + load(pairs, other + COS),
-                sin + load(pairs, other + SIN),
+    for first in range(SEEDS):
+        _heaviest(pairs, first, seed)
+        px, py, rx, ry = load(seed, PX), load(seed, PY), load(seed, RX), load(seed, RY)
+        cos, sin, support = load(seed, COS), load(seed, SIN), load(seed, WEIGHT)
+        for at in range(0, WORD * PAIR, PAIR):
+            support += load(pairs, at + WEIGHT) * concord(
+                px - load(pairs, at + PX),
+                py - load(pairs, at + PY),
+                rx - load(pairs, at + RX),
+                ry - load(pairs, at + RY),
+                cos + load(pairs, at + COS),
+                sin + load(pairs, at + SIN),
             )
-            support += agreed * load(pairs, other + WEIGHT)
-            store(pairs, other + SUPPORT, load(pairs, other + SUPPORT) + agreed * weight)
-        best = larger(best, support * weight)
+        best = larger(best, support * load(seed, WEIGHT))
     return root(best)
