@@ -12,7 +12,7 @@ ROLL = 3  # cells by which each side of a line code may move
 
 
 class LineCrowd:
-    """The left of one line code and the right of another, cut in the middle third."""
+    """The left of one line code and the right of another, cut anywhere but in the outer eighths."""
 
     def __init__(self, matcher, sources, size):
         cells, rng = matcher.cells(sources), np.random.default_rng(0)
@@ -21,7 +21,7 @@ class LineCrowd:
             each[:, :-1] = np.roll(each[:, :-1], k - ROLL, axis=2)
         self._cells, columns = rolled.reshape(-1, *cells.shape[1:]), cells.shape[2]
         self._pairs = rng.integers(len(self._cells), size=(size, 2))
-        self._cuts = rng.integers(columns // 3, 2 * columns // 3, size)
+        self._cuts = rng.integers(columns // 8, 7 * columns // 8, size)
 
     def __call__(self, numbers):
         return _splice_lines(self._cells, self._pairs[numbers], self._cuts[numbers])
@@ -39,7 +39,7 @@ def _splice_lines(cells, pairs, cuts):
 
 
 class PrintCrowd:
-    """One print, with another of its sensor laid over it beyond a line through its middle.
+    """One print, with another of its sensor laid over it beyond a line, on up to half its area.
 
     Ridges, minutiae and their codes all come along. Every sensor has an equal share.
     """
@@ -54,6 +54,7 @@ class PrintCrowd:
             own = kinds[first] == kind
             second[own] = rng.choice(np.flatnonzero(kinds == kind), own.sum())
         self._pairs, self._cuts = np.c_[first, second], np.exp(2j * np.pi * rng.random(size))
+        self._cuts *= rng.uniform(0.01, 0.3, size)
         self._moves, self.sensors = rng.integers(-2, 3, (size, 2)), sensor[first]
 
     def __call__(self, numbers):
@@ -70,11 +71,13 @@ def _splice_prints(prints, pairs, cuts, moves):
         dx = (columns[0] - columns[1]) // 2 + moves[k, 0]
         dy = (rows[0] - rows[1]) // 2 + moves[k, 1]
         middle, unit = complex(columns[0], rows[0]) / 2, layout.SUBPIXELS * both[0][layout.PITCH]
+        cut = cuts[k] / abs(cuts[k])
+        middle += cuts[k].conjugate() * min(columns[0], rows[0])
         row[: layout.X] = both[0][: layout.X]
         for y in range(rows[0]):
             for x in range(columns[0] - 1):
                 at = layout.CELLS + y * columns[0] + x
-                if ((complex(x, y) - middle) * cuts[k]).real < 0:
+                if ((complex(x, y) - middle) * cut).real < 0:
                     row[at] = both[0][at]
                 elif 0 <= x - dx < columns[1] and 0 <= y - dy < rows[1]:
                     row[at] = both[1][layout.CELLS + (y - dy) * columns[1] + x - dx]
@@ -83,7 +86,7 @@ def _splice_prints(prints, pairs, cuts, moves):
             for side, source in enumerate(both):
                 x = source[layout.X + slot] / unit + side * dx
                 y = source[layout.Y + slot] / unit + side * dy
-                shown = (((complex(x, y) - middle) * cuts[k]).real >= 0) == side
+                shown = (((complex(x, y) - middle) * cut).real >= 0) == side
                 inside = 0 <= x < columns[0] and 0 <= y < rows[0]
                 if slot < source[layout.COUNT] and shown and inside and count < layout.SLOTS:
                     row[layout.X + count], row[layout.Y + count] = x * unit, y * unit

@@ -47,7 +47,8 @@ class Index:
         for number, sample in enumerate(samples):
             sieve = _sieve(self._recognizer, sample.slot)
             finalists = sieve.finalists(population) + min(wanted, population)
-            quotas[number] = depth, _ = finalists + sieve.depth(population), finalists
+            depth = finalists + sieve.depth(population)
+            quotas[number] = depth, finalists
             if table := self._tables.get(sample.slot):
                 owners, first, second = _best(table, sample, population, depth, finalists)
                 found.append((np.full(len(owners), number), owners, first, second))

@@ -151,6 +151,7 @@ class LineCode(Matcher):
         return MIRROR_DISCOUNT * max(float(own.mean()) - usual, 0)
 
     def reversed(self, cells: Bytes) -> Bytes:
+        """The cells of regions that are turned by half a circle."""
         fine, coarse, notes = np.split(cells, [self.coarse.top, -1], axis=1)
         return np.concatenate([fine[:, ::-1, ::-1], coarse[:, ::-1, ::-1], notes], axis=1)
 

@@ -1,7 +1,8 @@
 """Search among line codes: a vote on everyone's broad strokes, then the matcher's coarse stage."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -27,7 +28,7 @@ POSES, VOTES = (120, 44), (240, 160)
 
 class Probe(NamedTuple):
     cells: Bytes
-    votes: Any
+    votes: Callable[[int], Array]
     """The ballot of the probe as it lies (0) or reversed (1), made when it is first needed."""
 
 
@@ -50,6 +51,7 @@ class LineSieve(Sieve):
         notes[places] = sketches[:, -2:]
 
     def depth(self, population: int) -> int:
+        """Deeper finds more mates on faint sensors, and each costs a coarse comparison."""
         return 300 + int(2 * population**0.5)
 
     def prepare(self, template: Bytes, population: int) -> Probe:

@@ -33,7 +33,7 @@ ASKING = 48  # of a probe's minutiae; the scan's time grows with them
 NEIGHBOURS = 5  # the best ones have three votes each
 VOTES = len(FLOW_SPOTS) + 16
 FLOW_CHANCE, NEAR_CHANCE = 0.3, 0.3  # what each vote that is cast takes from a minutia's head start
-HEAD = 15
+HEAD = 15  # votes; the head start of a minutia that casts none
 SURPLUS = 8  # added to a handicap, which may be negative
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.compute import inlined, kernel
 from traitfuse.core.pipeline import Sieve
-from traitfuse.matchers.minutiae.census import HEAD, STEP, SURPLUS, VOTES, answers, questions
+from traitfuse.matchers.minutiae.census import HEAD, LINES, STEP, SURPLUS, VOTES, answers, questions
 from traitfuse.matchers.minutiae.seeds import concord
 from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
 from traitfuse.matchers.vectors import WIDTH, below, larger, load, real, root, splat, store
@@ -34,6 +34,7 @@ class MinutiaeSieve(Sieve):
         _tiles(page)[places // WIDTH, :, places % WIDTH] = sketches.view(np.int32)
 
     def finalists(self, population: int) -> int:
+        """There is no closer look, so the matcher gets more."""
         return 24 + int(0.8 * population**0.5)
 
     def prepare(self, template: Bytes, population: int) -> tuple[Array, Array, Array]:
@@ -45,7 +46,7 @@ class MinutiaeSieve(Sieve):
 
 def _tiles(page: Bytes) -> Array:
     """A tile's line has one word of each of 16 sketches."""
-    return page.view(np.int32).reshape(len(page) // WIDTH, -1, WIDTH)
+    return page.view(np.int32).reshape(len(page) // WIDTH, LINES, WIDTH)
 
 
 @kernel
