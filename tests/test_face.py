@@ -101,6 +101,16 @@ def test_bands_change_no_confidence(monkeypatch):
 
 
 @back_end
+def test_skipping_a_plain_wall_changes_no_box(monkeypatch):
+    picture = photo((700, 900), (150, 75, 400), (150, 700, 200)) // np.uint8(3)
+    quick = detection.boxes(picture, 90, 0)
+    assert detection._detailed(picture).mean() < 0.2
+    monkeypatch.setattr(detection, "FLAT", -1)
+    whole = detection.boxes(picture, 90, 0)
+    assert len(whole) == 2 and np.allclose(quick, whole, atol=1e-4)
+
+
+@back_end
 @pytest.mark.parametrize(
     "change",
     [

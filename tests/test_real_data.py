@@ -1,9 +1,13 @@
 """The accuracy targets, on the real data sets."""
 
+from contextlib import suppress
+
+import cv2
 import pytest
 from conftest import DATA, real_data
 
 from traitfuse import AcquisitionError, Dataset, Part, Recognizer, evaluate
+from traitfuse.traits.skin import skin_region
 
 pytestmark = real_data
 
@@ -35,6 +39,18 @@ def test_six_real_fingers_fused_keep_the_scale():
     tally = evaluate(DATA / "finger_vein-sdumla-people.csv").overall.tally
     for level in (1, 2, 3):
         assert tally.impostor[tally.scores >= level].sum() <= tally.impostor.sum() * 10**-level
+
+
+def test_equalised_palms_are_mostly_taken_and_equalised_faces_never():
+    def taken(name):
+        files = [c.parts[0].source for c in Dataset.open(DATA / f"{name}.csv").captures[-200::2]]
+        for file in files:
+            with suppress(AcquisitionError):
+                pixels = cv2.equalizeHist(cv2.imread(file, cv2.IMREAD_GRAYSCALE))
+                yield skin_region(cv2.resize(pixels, (128, 128)))
+
+    assert len(list(taken("palmprint-tongji"))) >= 85
+    assert not list(taken("face-orl"))
 
 
 @pytest.mark.parametrize(

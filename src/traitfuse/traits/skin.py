@@ -9,7 +9,7 @@ import numpy as np
 from traitfuse.core.arrays import Bytes, Floats
 from traitfuse.core.errors import NoTraitFound
 from traitfuse.core.pipeline import Region
-from traitfuse.imaging.pixels import to_bytes
+from traitfuse.imaging.pixels import resized, to_bytes
 
 SCALES = (1, 2, 4, 8)  # px; the bands lie between Gaussian blurs of these widths
 MIN_LINES = 0.16  # grey levels; rounding a smooth ramp to 8 bits gives 0.1
@@ -19,6 +19,11 @@ GAUSSIAN = 1.25  # the root mean square of Gaussian noise over its mean magnitud
 # The least sparseness, line contrast and deviation of three kinds of scene: a face, a pale face,
 # and an outline on a dark ground. Lower bounds would refuse skin with a speck or a dark corner.
 SCENES = np.array([(1.37, 3.3, 36), (1.5, 4.1, 0), (1.46, 2.0, 42)])
+# Stretching gives skin the contrast of a scene. Such skin is told by a logistic fit, as weights of
+# its coherence, its symmetry, its share of broad shading and its busiest spots.
+STRETCHED_SKIN = np.array([-8.6, -12.0, 10.9, -5.0])
+STRETCHED_LEAD = 7.7  # lower takes more stretched skin, and more stretched faces
+BLACK = 12  # grey levels that a stretch brings the darkest hundredth below
 FAINT = 0.7  # grey levels of line contrast at which quality is at most one half
 
 
@@ -36,6 +41,8 @@ class _Texture:
     deviation: float
     flat: float
     finest: Floats
+    pixels: Bytes
+    blurs: list[Floats]
 
     @classmethod
     def of(cls, pixels: Bytes) -> "_Texture":
@@ -48,7 +55,8 @@ class _Texture:
         mean, deviation = (value.item() for value in cv2.meanStdDev(pixels))
         sparseness = grain / max(float(np.abs(bands[0]).mean()), 1e-6)
         flat = np.count_nonzero(np.abs(bands[1]) < 1e-3) / bands[1].size
-        return cls(grain, lines, veins, shading, sparseness, mean, deviation, flat, bands[0])
+        measures = grain, lines, veins, shading, sparseness, mean, deviation, flat
+        return cls(*measures, bands[0], pixels, blurs)
 
     def is_blank(self) -> bool:
         return self.lines < MIN_LINES or self.flat > MAX_FLAT
@@ -65,13 +73,31 @@ class _Texture:
         if self.veins < self.grain * min(4 * contrast, 0.3):
             return True
         fine = contrast > 0.028 and self.veins < 0.8 * self.grain
-        return fine and (self.sparseness > 1.4 or _coherence(self.finest) > 0.43)
+        # A sensor's scan lines run one way too, but stay weak beside the skin's own shading.
+        weak = self.grain < min(0.22 * self.deviation, 2.2 * self.veins)
+        return fine and (
+            self.sparseness > 1.4
+            or (_coherence(self.finest) > 0.43 and not (weak and self._is_stretched()))
+        )
 
     def is_scene(self) -> bool:
         """A few sharp, strong edges, as of eyes. Skin is faint or, once enhanced, even."""
         sharp = self.veins < 2.1 * self.lines or self.lines > 3.6
         measures = self.sparseness, self.lines, self.deviation
-        return sharp and bool((np.array(measures) > SCENES).all(axis=1).any())
+        scene = sharp and bool((np.array(measures) > SCENES).all(axis=1).any())
+        return scene and not (self._is_stretched() and self._skin_likeness() > STRETCHED_LEAD)
+
+    def _is_stretched(self) -> bool:
+        return bool(np.percentile(self.pixels, 1) <= BLACK)
+
+    def _skin_likeness(self) -> float:
+        """From measures that no change of contrast moves."""
+        _, lines, _, shading = (finer - coarser for finer, coarser in pairwise(self.blurs))
+        mirrored = (np.corrcoef(shading.ravel(), np.flip(shading, k).ravel())[0, 1] for k in (0, 1))
+        spots = resized(np.abs(lines), (len(lines) // 8, lines.shape[1] // 8)) + 0.05
+        busiest = np.divide(*np.percentile(spots, [95, 50]))
+        ratios = np.log([self.deviation / self.shading, busiest])
+        return float(STRETCHED_SKIN @ [_coherence(self.finest), max(mirrored), *ratios])
 
     def quality(self) -> float:
         """The share of the line band's power that is signal, times the share not lost to glare."""

@@ -10,7 +10,7 @@ from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.weights import dlib
 from traitfuse.core.weights.network import INPUT, Graph, Network
 from traitfuse.core.weights.store import shared
-from traitfuse.imaging.pixels import resized
+from traitfuse.imaging.pixels import resized, to_grey
 
 WINDOW = 80  # px; the side of the faces that the network finds
 STRIDE, FIRST_CELL = 8, 14  # px; where its outputs lie in its input
@@ -19,6 +19,8 @@ STEP = 0.8  # between sizes; nearer to 1 is slower, and further lets faces fall 
 OVERHANG = 1.15  # the largest face tried, against the picture's shorter side
 BAND = 64  # rows of cells in one run; more take memory, and fewer repeat the overlap more often
 REACH = 10  # cells; how far one output looks
+SPAN = 29  # px of input that give one cell
+FLAT = 0.7  # grey levels of detail; the dimmest faces that the network hints at have 1.2
 SAME_FACE = 0.5  # centres nearer than this share of the larger side show one face
 
 
@@ -42,10 +44,10 @@ def boxes(image: Bytes, side: float, least: float) -> list[Box]:
     rows, columns = (round(length * WINDOW / side) for length in image.shape[:2])
     level = resized(image, (rows, columns))
     grey = dlib.MEAN_COLOUR.tolist() if image.ndim == 3 else [float(dlib.MEAN_COLOUR.mean())]
-    level = cv2.copyMakeBorder(
+    framed = cv2.copyMakeBorder(
         level, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_CONSTANT, value=grey
     )
-    found = confidences(level)
+    found = _confidences_at(framed, _detailed(level))
     peaks = (found >= least) & (found == cv2.dilate(found, np.ones((3, 3), np.uint8)))
     places = np.argwhere(peaks) * STRIDE + FIRST_CELL - MARGIN + 0.5
     centres = places * (len(image) / rows, image.shape[1] / columns) - 0.5
@@ -58,11 +60,34 @@ def boxes(image: Bytes, side: float, least: float) -> list[Box]:
 def confidences(image: Array) -> Floats:
     """For a window at every cell. A tall image goes through in bands."""
     bands = []
-    for top in range(0, max((len(image) - 2 * FIRST_CELL - 1) // STRIDE + 1, 1), BAND):
+    for top in range(0, max((len(image) - SPAN) // STRIDE + 1, 1), BAND):
         start = max(top - REACH, 0)
         piece = image[start * STRIDE : (top + BAND + REACH) * STRIDE + 2 * FIRST_CELL]
         bands.append(_detector()(piece)[0, top - start :][:BAND])
     return np.concatenate(bands)
+
+
+def _detailed(level: Bytes) -> Array:
+    """Which cells of the framed level are not on a plain wall or sky."""
+    rows, columns = ((side + 2 * MARGIN - SPAN) // STRIDE + 1 for side in level.shape[:2])
+    inner = np.pad(to_grey(level), MARGIN - FIRST_CELL + STRIDE // 2, mode="edge")
+    cells = resized(inner[: rows * STRIDE, : columns * STRIDE], (rows, columns)).astype(np.float32)
+    return cv2.blur(np.abs(cells - cv2.blur(cells, (3, 3))), (5, 5)) > FLAT
+
+
+def _confidences_at(image: Bytes, wanted: Array) -> Floats:
+    """The other cells may get the lowest, which spares the work on them."""
+    needed = cv2.dilate(wanted.view(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8))
+    _, labels, patches, _ = cv2.connectedComponentsWithStats(needed)
+    if (patches[1:, 2] * patches[1:, 3]).sum() >= wanted.size:
+        return confidences(image)
+    found = np.full(wanted.shape, -np.inf, np.float32)
+    for label, (left, top, width, height, _) in enumerate(patches[1:], 1):
+        place = np.s_[top : top + height, left : left + width]
+        piece = image[top * STRIDE :, left * STRIDE :]
+        own = confidences(piece[: (height - 1) * STRIDE + SPAN, : (width - 1) * STRIDE + SPAN])
+        np.copyto(found[place], own, where=wanted[place] & (labels[place] == label))
+    return found
 
 
 def distinct(found: list[Box]) -> list[Box]:
@@ -80,4 +105,9 @@ def _detector() -> Network:
     *hidden, last = dlib.layers(dlib.read(dlib.DETECTOR))
     for layer in hidden:
         flow = graph.step("Relu", graph.convolve(flow, layer))
-    return graph.network(graph.convolve(flow, last))
+    # A lone filter leaves most of a vector register idle. So each of its rows becomes a filter,
+    # and a second step adds those up.
+    rows, pad = last.filters.transpose(2, 1, 0, 3).copy(), last.padding
+    flow = graph.step("Conv", flow, rows, pads=[0, pad] * 2)
+    picks = np.eye(len(rows), dtype=np.float32)[None, ..., None]
+    return graph.network(graph.step("Conv", flow, picks, last.biases, pads=[pad, 0] * 2))
