@@ -72,10 +72,10 @@ def _detailed(level: Bytes) -> Array:
     rows, columns = ((side + 2 * MARGIN - SPAN) // STRIDE + 1 for side in level.shape[:2])
     inner = np.pad(to_grey(level), MARGIN - FIRST_CELL + STRIDE // 2, mode="edge")
     cells = resized(inner[: rows * STRIDE, : columns * STRIDE], (rows, columns)).astype(np.float32)
-    return cv2.blur(np.abs(cells - cv2.blur(cells, (3, 3))), (5, 5)) > FLAT
+    return np.asarray(cv2.blur(np.abs(cells - cv2.blur(cells, (3, 3))), (5, 5)) > FLAT)
 
 
-def _confidences_at(image: Bytes, wanted: Array) -> Floats:
+def _confidences_at(image: Array, wanted: Array) -> Floats:
     """The other cells may get the lowest, which spares the work on them."""
     needed = cv2.dilate(wanted.view(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8))
     _, labels, patches, _ = cv2.connectedComponentsWithStats(needed)
