@@ -7,6 +7,7 @@ from traitfuse.core.pipeline import Matcher
 from traitfuse.matchers.associative_memory import AssociativeMemory
 from traitfuse.matchers.face_embedding import FaceEmbedding
 from traitfuse.matchers.gabor_fisher import GaborFisher
+from traitfuse.matchers.hand_network import HandNetwork
 from traitfuse.matchers.line_code import LineCode
 from traitfuse.matchers.minutiae import MinutiaeMatcher
 
@@ -15,6 +16,7 @@ MATCHERS: dict[str, type[Matcher]] = {
     "minutiae": MinutiaeMatcher,
     "face-embedding": FaceEmbedding,
     "gabor-fisher": GaborFisher,
+    "hand-network": HandNetwork,
     "associative-memory": AssociativeMemory,
 }
 
