@@ -1,6 +1,7 @@
 """Commands on whole data sets."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +10,11 @@ from typer import Option
 
 import traitfuse
 from traitfuse.cli.arguments import Cropped, Data, Dpi, Json, Model, Pattern, TraitName
-from traitfuse.cli.output import message, progress_bar, result, table
+from traitfuse.cli.lasting import Epochs, lasting_progress
+from traitfuse.cli.output import message, result, table
 from traitfuse.core.errors import BadInput
-from traitfuse.core.files import make_folder
+from traitfuse.core.files import make_folder, refuse_inputs, refuse_precious
+from traitfuse.core.progress import silent
 
 app = typer.Typer()
 
@@ -47,7 +50,7 @@ def evaluate(
     """Measure error rates on a data set, and write a report."""
     dataset = traitfuse.Dataset.open(data, pattern=pattern, trait=trait, cropped=cropped, dpi=dpi)
     make_folder(out)
-    with progress_bar() as progress:
+    with lasting_progress() as progress:
         evaluation = traitfuse.evaluate(
             dataset,
             recipe=recipe,
@@ -70,21 +73,35 @@ def train(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     recipe: Annotated[str, Option(help=RECIPE_HELP)] = "default",
+    epochs: Epochs = None,
     pattern: Pattern = None,
     trait: TraitName = None,
     cropped: Cropped = False,
     dpi: Dpi = None,
     json: Json = False,
 ) -> None:
-    """Fit a recipe to a data set. The default recipe adapts to its sensor."""
+    """Fit a recipe to a data set. The default recipe adapts to its sensor.
+
+    A network keeps checkpoints in the folder MODEL.checkpoints. After a kill, the same command
+    resumes from them.
+    """
+    from traitfuse.training.networks import clear_checkpoints, is_first_process
+
     dataset = traitfuse.Dataset.open(data, pattern=pattern, trait=trait, cropped=cropped, dpi=dpi)
     if out.is_dir() or out.resolve() in (data.resolve(), Path(recipe).resolve()):
         raise BadInput(f"{out} is a folder or one of the inputs; the model needs a file of its own")
-    make_folder(out.parent)
-    with progress_bar() as progress:
-        traitfuse.train(dataset, recipe=recipe, progress=progress).save(out)
-    fields = {"model": str(out), "traits": dataset.traits, "subjects": len(dataset.subjects)}
-    result(json, fields, f"wrote {out}")
+    refuse_inputs(out, (part.source for each in dataset.captures for part in each.parts))
+    refuse_precious(out)  # now, and not after the training
+    checkpoints = make_folder(out.parent) / f"{out.name}.checkpoints"
+    with lasting_progress() if is_first_process() else nullcontext(silent) as progress:
+        model = traitfuse.train(
+            dataset, recipe=recipe, epochs=epochs, checkpoints=checkpoints, progress=progress
+        )
+    if is_first_process():
+        model.save(out)
+        clear_checkpoints(checkpoints)
+        fields = {"model": str(out), "traits": dataset.traits, "subjects": len(dataset.subjects)}
+        result(json, fields, f"wrote {out}")
 
 
 def summary(figures: Mapping[str, Any]) -> list[str]:

@@ -11,10 +11,11 @@ from traitfuse.evaluation.report import Page
 from traitfuse.matchers.associative_memory import FORMS
 from traitfuse.reproduce.associative_memory import page
 from traitfuse.reproduce.associative_memory.fresh import FRESH, Outcome, outcomes
+from traitfuse.reproduce.associative_memory.page import tables
 from traitfuse.reproduce.associative_memory.paper import USERS, example, experiments
 from traitfuse.reproduce.associative_memory.people import read_people, recognizer_of, rejoined
 
-__all__ = ["reproduce"]
+__all__ = ["reproduce", "tables"]
 
 SIZES = (1, 2, 5, 10, 20, 30, 50, 100)
 USUAL_SIZE = 30

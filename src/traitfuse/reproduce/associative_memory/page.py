@@ -19,14 +19,13 @@ ORDER = "Each picture shows the face's cue, the recalled print and the presented
 HEIGHT, GAP, GREY = 240, 12, 190  # px of a pattern at least, px between two, and the shade there
 
 
+def tables(figures: Mapping[str, Any]) -> list[Table]:
+    """The paper's three experiments. The verdict tells of the fourth."""
+    return [_paper_table([row for row in figures["rows"] if row["published"]])]
+
+
 def paper_sections(experiments: Sequence[Experiment]) -> list[Section]:
-    table = Table(
-        "The paper's experiments",
-        ["Experiment", "Attempts", "Passed", "Pass rates", "Published: passed", "Pass rates"],
-        [_beside_published(experiment.row()) for experiment in experiments],
-        "The pass rate is the share of pixels in which the recalled and the presented print agree. "
-        "Above 90% passes. Experiment 1 presents the enrolment images again.",
-    )
+    table = _paper_table([experiment.row() for experiment in experiments])
     return [Section("", [table])] + [
         Section(each.name, [_picture(attempt) for attempt in each.attempts[:USERS]], ORDER)
         for each in experiments
@@ -57,6 +56,16 @@ def users_section(outcomes: Sequence[Outcome]) -> Section:
 
     table = _counts("Errors by number of users", outcomes)
     return Section("Errors against the number of users", [table, *map(plot, FORMS)])
+
+
+def _paper_table(rows: Sequence[Mapping[str, Any]]) -> Table:
+    return Table(
+        "The paper's experiments",
+        ["Experiment", "Attempts", "Passed", "Pass rates", "Published: passed", "Pass rates"],
+        [_beside_published(row) for row in rows],
+        "The pass rate is the share of pixels in which the recalled and the presented print agree. "
+        "Above 90% passes. Experiment 1 presents the enrolment images again.",
+    )
 
 
 def _beside_published(row: Mapping[str, Any]) -> list[Any]:
