@@ -34,7 +34,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on me
 
 def test_the_manual_states_every_limit():
     manual = (Path(__file__).parents[1] / "docs" / "formats.md").read_text()
-    rows = re.findall(r"\| ([\d,.e]+) ?(\w*)[^|]*\| `(M[A-Z_]+)` \|", manual)
+    rows = re.findall(r"\| ([\d,.e]+) ?(\w*)[^|]*\| `(M\w+)` \|", manual)
     stated = {name: float(n.replace(",", "")) * UNITS.get(unit, 1) for n, unit, name in rows}
     assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}
 
@@ -76,6 +76,7 @@ def zipped(path, size, method=zipfile.ZIP_DEFLATED):
 
 def bombs():
     two, four = struct.pack(">HH", HUGE, HUGE), struct.pack(">II", HUGE, HUGE)
+    bare = saved(COLOUR, "JPEG2000", no_jp2=True)
     sides = (HUGE - 1) * (1 + 2**14)
     return {
         "PNG": png_bomb(HUGE),
@@ -91,7 +92,13 @@ def bombs():
         ),
         "WebP": patched(saved(GREY, "WEBP", lossless=True), b"VP8L", 5, struct.pack("<I", sides)),
         "lossy WebP": patched(saved(GREY, "WEBP"), b"VP8 ", 10, struct.pack("<HH", HUGE, HUGE)),
-        "JPEG 2000": patched(saved(COLOUR, "JPEG2000", no_jp2=True), b"\xff\x51", 4, four),
+        "JPEG 2000": patched(bare, b"\xff\x51", 4, four),
+        "JPEG 2000 tiles": patched(
+            patched(bare, b"\xff\x51", 4, struct.pack(">II", 2040, 2040)),
+            b"\xff\x51",
+            20,
+            struct.pack(">II", 8, 8),
+        ),
         "HEIC": patched(heic(COLOUR[:64, :64]), b"ispe", 4, four),
     }
 
@@ -189,6 +196,11 @@ def test_a_damaged_image_is_refused_wherever_its_format_can_tell(form):
             picture = load(Part.of("palmprint", damaged)).picture
             assert np.isfinite(picture).all()
             assert np.array_equal(picture, sound) or not (is_cut or "PNG" in form)
+
+
+def test_a_tiff_with_too_few_strips_is_refused():
+    with pytest.raises(BadImage, match="do not fill"):
+        load(Part.of("palmprint", tiff_with(tiff(GREY, rowsperstrip=23), 257, value=200)))
 
 
 def test_a_damaged_archive_is_refused_or_unchanged(tmp_path):

@@ -4,6 +4,7 @@ MAX_PIXELS = 66_000_000  # a phone's "64 megapixels" are a little more than that
 MIN_SIDE = 24  # pixels
 MAX_IMAGE_BYTES = 400 * 2**20  # such a photo fits uncompressed, in 16-bit colour
 MAX_JPEG_SCANS = 100  # a progressive JPEG has about ten
+MAX_JPEG_2000_TILES = 10_000  # the largest image has 4,000 of 128 pixels a side
 MIN_DPI, MAX_DPI = 100, 4000
 MAX_PARTS = 64  # in one enrolment, verification or search
 MAX_NAME = 200  # characters, of a subject or a position

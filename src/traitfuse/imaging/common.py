@@ -16,19 +16,10 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from traitfuse.core.arrays import Array
 from traitfuse.core.errors import BadImage
-from traitfuse.core.limits import MAX_JPEG_SCANS, MAX_PIXELS
+from traitfuse.core.limits import MAX_PIXELS
+from traitfuse.imaging.headers import FORMATS, jpeg_2000_bits, open_image, whole
 from traitfuse.imaging.raster import Raster, check_size
 
-# Pillow knows more formats, but some of them run other programs.
-FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "JPEG2000")
-JPEG_SCAN = re.compile(rb"\xff\xda\x00(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")
-JPEG_2000_DEPTH = re.compile(rb"\xff\x4f\xff\x51.{38}(.)", re.DOTALL)  # less 1, in the SIZ segment
-# The byte of the width, the bits from it to the height, the bits of each, and what is added.
-WEBP_SIDES = {
-    b"WEBPVP8 ": (26, 16, 14, 0),
-    b"WEBPVP8L": (21, 14, 14, 1),
-    b"WEBPVP8X": (24, 24, 24, 1),
-}
 DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16([BLN])")  # Pillow's names for a file's samples
 
 # `check_size` refuses bombs with a clearer message, and damage is either harmless or an error.
@@ -51,37 +42,12 @@ def explaining_damage() -> Iterator[None]:
         raise BadImage(f"the image is damaged: {cause}") from None
 
 
-def open_image(file: BinaryIO) -> ImageFile.ImageFile:
-    """Only the header is read. Refuses what would take too much to decode."""
-    _check_webp(file)
-    image = Image.open(file, formats=FORMATS)
-    check_size(*image.size)
-    if isinstance(image, TiffImageFile):
-        width, length = (image.tag_v2.get(tag, 1) for tag in (Tag.TileWidth, Tag.TileLength))
-        if width * length > MAX_PIXELS:
-            raise BadImage(f"a tile has more than the limit of {MAX_PIXELS:,} pixels")
-    # Each scan passes over the whole image, and may take only a few bytes.
-    if image.info.get("progressive") and len(JPEG_SCAN.findall(_whole(file))) > MAX_JPEG_SCANS:
-        raise BadImage(f"the JPEG has more than the limit of {MAX_JPEG_SCANS} scans")
-    return image
-
-
-def _check_webp(file: BinaryIO) -> None:
-    """Pillow reserves the memory for a WebP before it tells the size."""
-    file.seek(0)
-    start = file.read(30)
-    if place := WEBP_SIDES.get(start[8:16]):
-        at, apart, bits, more = place
-        sides = int.from_bytes(start[at:], "little")
-        check_size(sides % 2**bits + more, (sides >> apart) % 2**bits + more)
-
-
 def decode(image: ImageFile.ImageFile, file: BinaryIO) -> Raster:
     if image.format == "PNG":
         image.verify()  # decoding ignores the checksums of the pixels
         image = open_image(file)
     if _is_for_opencv(image, file):
-        pixels = cv2.imdecode(np.frombuffer(_whole(file), np.uint8), cv2.IMREAD_UNCHANGED)
+        pixels = cv2.imdecode(np.frombuffer(whole(file), np.uint8), cv2.IMREAD_UNCHANGED)
         if pixels is not None:  # else Pillow names the fault
             raster = Raster.of(pixels, _orientation(image), _dpi(image))
             order = (2, 1, 0, 3) if raster.channels > 2 else (0, 1)
@@ -101,8 +67,8 @@ def from_pillow(image: Image.Image) -> Raster:
     mode = "RGBA" if image.has_transparency_data else mode
 
     def band(channel: int, rows: slice) -> Array:
-        whole = rows.stop - rows.start == image.height
-        piece = image if whole else image.crop((0, rows.start, image.width, rows.stop))
+        is_all = rows.stop - rows.start == image.height
+        piece = image if is_all else image.crop((0, rows.start, image.width, rows.stop))
         piece = piece if piece.mode == mode else piece.convert(mode)
         return np.frombuffer(piece.tobytes("raw", mode[channel]), np.uint8).reshape(-1, image.width)
 
@@ -115,8 +81,8 @@ def _deep_grey(image: Image.Image) -> Array:
     if pixels.dtype.kind != "u":
         if not (pixels.min() >= 0 and np.isfinite(peak := pixels.max())):
             raise BadImage("the range of the pixels is unclear, as some are negative or not finite")
-        if 1 < peak < 2**16 and np.array_equal(whole := pixels.astype(np.uint16), pixels):
-            pixels = whole
+        if 1 < peak < 2**16 and np.array_equal(levels := pixels.astype(np.uint16), pixels):
+            pixels = levels
         else:
             pixels = pixels.astype(np.float32) / np.float32(max(peak, 1))
     # Pillow inverts only 8 bits and fewer.
@@ -131,8 +97,7 @@ def _is_for_opencv(image: ImageFile.ImageFile, file: BinaryIO) -> bool:
         codec, *_, settings = image.tile[0]
         return codec != "raw" and isinstance(settings, tuple) and settings[-1] > 255
     if image.format == "JPEG2000" and image.mode in ("RGB", "RGBA"):
-        depth = JPEG_2000_DEPTH.search(_whole(file))
-        return depth is not None and depth[1][0] >= 8
+        return jpeg_2000_bits(file) > 8
     return image.format == "WEBP" and not getattr(image, "is_animated", False)
 
 
@@ -174,11 +139,6 @@ def _in_two_halves(file: BinaryIO, channels: str, order: str) -> Raster:
         return np.asarray(high.band(first, rows).astype(np.uint16) << 8 | low.band(second, rows))
 
     return replace(high, channels=count, band=band, deep=True)
-
-
-def _whole(file: BinaryIO) -> bytes:
-    file.seek(0)
-    return file.read()
 
 
 def _orientation(image: Image.Image) -> int:

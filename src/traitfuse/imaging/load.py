@@ -19,6 +19,7 @@ from traitfuse.core.parts import Part, Slot, Source
 from traitfuse.core.pipeline import Scan
 from traitfuse.imaging import common
 from traitfuse.imaging.depth import picture
+from traitfuse.imaging.headers import open_image
 from traitfuse.imaging.heic import decode_heic, is_heic
 from traitfuse.imaging.raster import Raster
 from traitfuse.imaging.records import POSITIONS, is_record, read_record
@@ -44,7 +45,7 @@ def load(part: Part) -> Scan:
         if not (start := file.read(START)):
             raise BadImage("the file is empty")
         if not _is_special(start):
-            image = common.open_image(file)
+            image = open_image(file)
             with _huge_turn if image.width * image.height > HUGE else nullcontext():
                 return _scan(common.decode(image, file), part)
         file.seek(0)
@@ -64,7 +65,7 @@ def is_image(path: Path) -> bool:
         return False
     try:
         with reading(path, MAX_IMAGE_BYTES, BadImage) as file, common.explaining_damage():
-            return _is_special(file.read(START)) or bool(common.open_image(file))
+            return _is_special(file.read(START)) or bool(open_image(file))
     except BadImage:
         return False
 

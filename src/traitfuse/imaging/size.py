@@ -7,6 +7,7 @@ from itertools import islice
 from traitfuse.core.errors import BadImage
 from traitfuse.core.limits import MAX_PIXELS
 from traitfuse.imaging import common, wsq
+from traitfuse.imaging.headers import open_image
 from traitfuse.imaging.heic import is_heic
 
 HEIC_EXTENT = re.compile(rb"ispe(?=.{4}(.{4})(.{4}))", re.DOTALL)  # the box with a width and height
@@ -22,7 +23,7 @@ def pixel_count(data: bytes) -> int:
             if wsq.is_wsq(data):
                 rows, columns = wsq._shape([s for s in wsq._segments(data) if s[1] == wsq.FRAME])
             else:
-                columns, rows = common.open_image(io.BytesIO(data)).size
+                columns, rows = open_image(io.BytesIO(data)).size
     except BadImage:
         return 0
     return rows * columns
