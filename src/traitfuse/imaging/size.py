@@ -21,7 +21,7 @@ def pixel_count(data: bytes) -> int:
             if is_heic(data):
                 return _heic_pixels(data)
             if wsq.is_wsq(data):
-                rows, columns = wsq._shape([s for s in wsq._segments(data) if s[1] == wsq.FRAME])
+                rows, columns = wsq.wsq_shape(data)
             else:
                 columns, rows = open_image(io.BytesIO(data)).size
     except BadImage:

@@ -52,7 +52,7 @@ def decode_wsq(data: bytes) -> tuple[Bytes, float | None]:
     for marker, name in NEEDED.items():
         if not any(segment[1] == marker for segment in segments):
             raise BadImage(f"the WSQ image is damaged: it has no {name}")
-    rows, columns = _shape([segment for segment in segments if segment[1] == FRAME])
+    rows, columns = wsq_shape(data)
     # Comments are withheld, as the decoder fails on some valid ones.
     coded = b"".join(segment for segment in segments if segment[1] != COMMENT)
     require("wsq", "a WSQ image")
@@ -84,8 +84,9 @@ def _segments(data: bytes) -> Iterator[bytes]:
     raise BadImage(f"the WSQ image is damaged: it has over {MAX_SEGMENTS} segments")
 
 
-def _shape(frames: list[bytes]) -> tuple[int, int]:
-    if len(frames) > 1 or len(frames[0]) != FRAME_BYTES:
+def wsq_shape(data: bytes) -> tuple[int, int]:
+    frames = [segment for segment in _segments(data) if segment[1] == FRAME]
+    if len(frames) != 1 or len(frames[0]) != FRAME_BYTES:
         raise BadImage("the WSQ image is damaged: its frame header is repeated or malformed")
     rows, columns = int.from_bytes(frames[0][6:8]), int.from_bytes(frames[0][8:10])
     if not rows * columns:
