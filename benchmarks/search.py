@@ -30,6 +30,7 @@ from traitfuse.search.table import Table
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 MODEL = Recognizer.of()
+FPIR = 1e-4  # as `identify` by default
 CHUNK = 2000  # distractors made at once
 PRINTS = "crossmatch", "fvc2002db1", "fvc2002db3", "fvc2004db1", "fvc2004db2"
 
@@ -128,20 +129,24 @@ class Crowded:
 
 def first_ranks(name, gallery, subjects, splits):
     """`splits` are the image that is enrolled, with the slice of the images that search."""
-    same, mated, checked, gallery.times = [], [], 0, []
+    same, mated, strong, checked, gallery.times = [], [], [], 0, []
+    scale = MODEL.channel(gallery.trait).scale
     for enrolled, later in splits:
         gallery.enrol([own[enrolled] for own in subjects])
         probes = [own[later] for own in subjects]
         mates = np.repeat(np.arange(len(probes)), [len(own) for own in probes])
         probes, truth = np.concatenate(probes), gallery.size + mates
         pairs = zip(probes[:, None], gallery.enrolled[mates, None], strict=True)
-        weak = np.array([gallery.matcher.compare(*p).item() < BARS[gallery.trait] for p in pairs])
+        scores = np.array([gallery.matcher.compare(*pair).item() for pair in pairs])
+        weak = scores < BARS[gallery.trait]
+        strong += list(scale(scores) >= np.log10(gallery.size / FPIR))
         if weak.any():
             truth[weak] = gallery.exhaustive(probes[weak])
         same += [gallery.search(probe) == first for probe, first in zip(probes, truth, strict=True)]
         mated, checked = [*mated, *(truth == gallery.size + mates)], checked + weak.sum()
     same, ours = np.array(same), np.mean(gallery.times[1:], axis=0)
-    shares = [f"{each.sum()} of {len(each)}, {each.mean():.2%}" for each in (same, same[mated])]
+    kinds = same, same[mated], same[strong]
+    shares = [f"{each.sum()} of {len(each)}, {each.mean():.2%}" for each in kinds]
     ratio = gallery.exhaustive_time(probes[:: len(probes) // 8]) / ours[0]
     row(
         name,
@@ -246,8 +251,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     chosen, notes = parser.parse_args().parts or parts, []
     cv2.setNumThreads(1)
-    heads = "Same first subject", "Where that is the mate", "Checked in full", "Best distractor"
-    row("Set", "Distractors", *heads, "A search", "Against exhaustive")
+    heads = "Same first subject", "Where it is the mate", "Where it is accepted", "Checked in full"
+    row("Set", "Distractors", *heads, "Best distractor", "A search", "Against exhaustive")
     for name in chosen:
         parts[name](notes)
     print("", *notes, sep="\n")

@@ -162,3 +162,11 @@ def test_leading_rows_are_those_of_a_plain_sort(rows, count):
         if len({each[1] for each in kept}) < count or (score, owner) == kept[-1]:
             kept.append((score, owner))
     assert sorted(rows[k] for k in leading(scores, owners, count)) == sorted(kept)
+
+
+def test_a_finger_that_has_rolled_by_a_third_is_found():
+    probe = sample(0, "finger_vein", 1)
+    pixels = probe.region.pixels
+    mate = changed(probe, pixels=np.roll(pixels, round(0.31 * len(pixels)), axis=0))
+    sifted = index_of(mate).sift([probe], 100_000)
+    assert sifted.owners[sifted.first.argmax()] == MATE

@@ -24,6 +24,7 @@ DIGITS = 8
 # The poses that are tried, and each part's votes in each pose, for a thousand subjects and for a
 # million. The scan's time grows with their product, and it finds weaker and more warped mates.
 POSES, VOTES = (120, 44), (240, 160)
+ROLLING = 1.75, 1.4  # for what may roll, as a finger: times the poses, and their reach up and down
 
 
 class Probe(NamedTuple):
@@ -58,8 +59,9 @@ class LineSieve(Sieve):
         cells = self.matcher.cells(template[None])
         both = np.concatenate([cells, self.matcher.reversed(cells)])
         poses, votes = (int(np.interp(np.log10(population), (3, 6), v)) for v in (POSES, VOTES))
-        votes -= votes % 16
-        return Probe(both, cache(lambda end: ballot(self._fine(both[end]), poses, votes)))
+        more, tall = ROLLING if self.matcher.settings.better_half else (1, 1)
+        effort = round(poses * more), votes - votes % 16, tall
+        return Probe(both, cache(lambda end: ballot(self._fine(both[end]), *effort)))
 
     def scan(self, probe: Probe, page: Bytes, count: int) -> Floats:
         tiles, _, notes = self._sections(page)

@@ -64,9 +64,12 @@ def _filtered(fine: Bytes, said: Array, window: Array, pitch: int) -> Array:
     return found
 
 
-def ballot(fine: Bytes, poses: int, size: int) -> Array:
-    """A probe's votes, parts × poses × size: its strongest strokes, for and against in turn."""
-    places, lines = _places(fine.shape, poses)
+def ballot(fine: Bytes, poses: int, size: int, tall: float) -> Array:
+    """A probe's votes, parts × poses × size: its strongest strokes, for and against in turn.
+
+    The poses reach `tall` times as far up and down as sideways.
+    """
+    places, lines = _places(fine.shape, poses, tall)
     field = np.append(strokes(fine, 1), np.zeros((1, DIRECTIONS), np.int16)).reshape(-1, DIRECTIONS)
     ranked = (field.astype(np.int32) << LINE_BITS).take(places, axis=0) | lines
     ranked = np.sort(ranked.reshape(len(places), poses, -1))
@@ -75,7 +78,7 @@ def ballot(fine: Bytes, poses: int, size: int) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _places(shape: tuple[int, int], poses: int) -> tuple[Array, Array]:
+def _places(shape: tuple[int, int], poses: int, tall: float) -> tuple[Array, Array]:
     """For each part and pose, the probe's cell under each stroke, or -1; and the strokes' lines."""
     rows, columns = shape
     down, across = (max(side // PART, 1) for side in shape)
@@ -86,15 +89,15 @@ def _places(shape: tuple[int, int], poses: int) -> tuple[Array, Array]:
         .swapaxes(1, 2)
         .reshape(down * across, 1, -1)
     )
-    dy, dx = _shifts(shape)[:, :poses, None]
+    dy, dx = _shifts(tall)[:, :poses, None]
     y, x = PITCH * (grid // (columns // PITCH)) + dy, PITCH * (grid % (columns // PITCH)) + dx
     places = np.where((y >= 0) & (y < rows) & (x >= 0) & (x < columns), y * columns + x, -1)
     return places, (grid[..., None] * DIRECTIONS + np.arange(DIRECTIONS)).astype(np.int32)
 
 
-def _shifts(shape: tuple[int, int]) -> Array:
+def _shifts(tall: float) -> Array:
     """Shifts in cells, the most useful first: near ones, and those two cells apart."""
     y, x = np.mgrid[-16:17, -16:17].reshape(2, -1)
     crowding = np.choose(y % 2 + x % 2, [1, ODD, DIAGONAL])
-    far = (y**2 * shape[1] + x**2 * shape[0] + 4 * min(shape)) * crowding
+    far = ((y / tall) ** 2 + x**2 + 4) * crowding
     return np.stack([y, x])[:, np.argsort(far, kind="stable")]
