@@ -1,5 +1,6 @@
 """The search index against an exhaustive search and against FAISS, as in docs/search.md.
 
+    pip install faiss-cpu
     python benchmarks/search.py [palms] [sensors] [veins] [prints] [faces]
 
 The first half of a set's subjects, on whom the index was tuned, are spliced into distractors. The
