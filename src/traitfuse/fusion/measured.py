@@ -15,7 +15,7 @@ STEPS = 32  # levels to each doubling of 1 + score
 EDGES = 2.0 ** (np.arange(257) / STEPS) - 1
 MIN_PAIRS = 45  # those of ten people
 TAIL_SHARE = 0.005  # of many pairs, the best that show how the tail runs on
-DEVIATIONS = 4.0  # of a count beyond its promise; fewer would let chance tighten a sound scale
+SURPRISE = 7.0  # nats; with less, chance would often tighten a sound scale
 CAUTION = 2.0  # a broken promise is mended to this many times fewer false matches
 CHANCE = 0.01  # a score that any of the pairs reaches more rarely is one person enrolled twice
 
@@ -39,15 +39,24 @@ def measure(counts: Array) -> Measurement:
     kept = _strangers(counts) if pairs >= MIN_PAIRS else counts
     above = _above(kept)
     rates = {s: float(np.interp(s, EDGES, above) / max(above[0], 1)) for s in (2, 3, 4)}
-    promised = above[0] * 10.0**-EDGES
-    broken = (above > promised + DEVIATIONS * np.sqrt(promised) + DEVIATIONS)[EDGES >= 1].any()
-    scale = _scale(above) if broken and pairs >= MIN_PAIRS else None
+    scale = _scale(above) if pairs >= MIN_PAIRS and _broken(above) else None
     return Measurement(pairs, pairs - int(above[0]), rates, scale)
 
 
 def _above(counts: Array) -> Array:
     """How many scores reach each edge."""
     return np.append(np.cumsum(counts[::-1])[::-1], 0)
+
+
+def _broken(above: Array) -> bool:
+    """Whether more pairs reach some score than it promises, by the Chernoff bound on a Poisson.
+
+    High scores count only once many pairs should reach them, or a few duplicates would do.
+    """
+    tested = (EDGES >= 1) & (max(3, math.log10(above[0] / 10)) >= EDGES)
+    promised = above[0] * 10.0 ** -EDGES[tested]
+    seen = np.maximum(above[tested], promised)
+    return bool((seen * np.log(seen / promised) - seen + promised).max() > SURPRISE)
 
 
 def _strangers(counts: Array) -> Array:
