@@ -156,7 +156,6 @@ def galleries(folder):
     os.environ["TRAITFUSE_KEY_FILE"] = str(folder / "key")
     enrolled, probe = (c.parts for c in Dataset.open(DATA / "hand.csv").captures[0:4:3])
     words = [f"{p.slot}{':cropped' * p.cropped}={p.source}" for p in probe]
-    others = [RECOGNIZER.acquire(capture.parts[0]) for capture in tongji().captures[10:]]
     with Gallery.open(folder / "staff.db", create=True) as gallery:
         gallery.enrol("ada", enrolled)
         verify = seconds(lambda: process(*COMMAND, "verify", folder / "staff.db", "ada", *words), 9)
@@ -164,10 +163,6 @@ def galleries(folder):
         print(f"verify process: {verify:.2f} s, imports {imports:.2f} s: {verify / imports:.2f}×")
         took = seconds(lambda: gallery.verify("ada", probe))
         print(f"verify call, three traits: {1e3 * took:.1f} ms")
-        for size in (1000, 10_000):
-            gallery.add({str(k): [others[k % len(others)]] for k in range(size - 1)})
-            took = seconds(lambda: gallery.identify(probe[-1:]))
-            print(f"identify call, {size:,} palms: {1e3 * took:.1f} ms")
 
 
 if __name__ == "__main__":

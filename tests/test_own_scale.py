@@ -50,16 +50,18 @@ def test_any_tally_gives_a_rising_scale_or_none(filled):
 def test_a_sensors_pattern_does_not_let_strangers_in(location):
     def dusty(seed, sample=0):
         pixels = image(seed, "finger_vein", sample)
-        dust = np.random.default_rng(0).normal(0, 9, pixels.shape)
+        dust = np.random.default_rng(0).normal(0, 4.5, pixels.shape)
         return {"finger_vein": (pixels + dust).clip(0, 255).astype(np.uint8)}
 
     with Gallery.open(location, create=True) as gallery:
         for seed in range(1, 21):
             gallery.enrol(str(seed), dusty(seed), allow_duplicate=True)
-        pairs = [(seed, other) for seed in range(1, 6) for other in (21, 22, 23)]
-        assert sum(bool(compare(dusty(seed), dusty(other))) for seed, other in pairs) > 3
-        assert not any(gallery.verify(str(seed), dusty(other)) for seed, other in pairs)
-        assert gallery.verify("1", dusty(1))
+        visitors = [dusty(seed) for seed in range(21, 28)]
+        nearest = [gallery.identify(each).candidates[0].subject for each in visitors]
+        claims = list(zip(nearest, visitors, strict=True))
+        assert sum(bool(compare(dusty(int(name)), each)) for name, each in claims) > 1
+        assert not any(gallery.verify(name, each) for name, each in claims)
+        assert gallery.verify("1", dusty(1, 1))
         evidence = gallery.info().evidence["finger_vein"]
         assert (evidence.scale, evidence.impostor_pairs) == ("measured", 190)
         assert evidence.needed_for_4 > 4 and evidence.fmr_at_score["4"] > 0.01

@@ -1,13 +1,17 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from traitfuse.core.errors import BadInput
 from traitfuse.core.parts import Part
+
+if TYPE_CHECKING:
+    from traitfuse.cluster import Cluster
 
 PART_FORM = "trait[.position][:cropped]=path"
 
@@ -41,7 +45,21 @@ AllowDuplicate = Annotated[
         help="Take a person who matches another subject, or a sample that does not match its own.",
     ),
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Use this Dask scheduler's workers: on loopback, or tls://."),
+]
 Dpi = Annotated[float | None, Option(help="The resolution of fingerprint images.")]
+
+
+def connected(
+    scheduler: str | None, patience: float | None = None
+) -> "Cluster | nullcontext[None]":
+    if scheduler is None:
+        return nullcontext()
+    from traitfuse.cluster import Cluster
+
+    return Cluster(scheduler, patience=patience)
 
 
 def is_part(word: str) -> bool:

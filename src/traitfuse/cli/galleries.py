@@ -21,8 +21,10 @@ from traitfuse.cli.arguments import (
     Model,
     PartList,
     Pattern,
+    Scheduler,
     Subject,
     TraitName,
+    connected,
     is_part,
     parse_parts,
 )
@@ -31,6 +33,7 @@ from traitfuse.core.errors import BadInput, NoTraitFound
 from traitfuse.core.parts import checked_name
 
 if TYPE_CHECKING:
+    from traitfuse.cluster import Cluster
     from traitfuse.gallery import Decision, Gallery
 
 app = typer.Typer()
@@ -69,6 +72,7 @@ def import_(
     data: Data,
     model: Model = None,
     allow_duplicate: AllowDuplicate = False,
+    scheduler: Scheduler = None,
     pattern: Pattern = None,
     trait: TraitName = None,
     cropped: Cropped = False,
@@ -77,7 +81,11 @@ def import_(
 ) -> None:
     """Enrol a whole data set. Lists bad images and goes on; safe to run again."""
     dataset = traitfuse.Dataset.open(data, pattern=pattern, trait=trait, cropped=cropped, dpi=dpi)
-    with open_or_create(gallery, model) as opened, progress_bar() as progress:
+    with (
+        connected(scheduler) as cluster,
+        open_or_create(gallery, model, cluster) as opened,
+        progress_bar() as progress,
+    ):
         done = traitfuse.import_dataset(
             opened, dataset, allow_duplicate=allow_duplicate, progress=progress
         )
@@ -157,9 +165,13 @@ def delete(gallery: GalleryArgument, subject: Subject, json: Json = False) -> No
 
 
 @app.command()
-def dedupe(gallery: GalleryArgument, json: Json = False) -> None:
+def dedupe(gallery: GalleryArgument, scheduler: Scheduler = None, json: Json = False) -> None:
     """Find people who are enrolled twice."""
-    with traitfuse.Gallery.open(gallery) as opened, progress_bar() as progress:
+    with (
+        connected(scheduler) as cluster,
+        traitfuse.Gallery.open(gallery, cluster=cluster) as opened,
+        progress_bar() as progress,
+    ):
         pairs = opened.dedupe(progress=progress)
     rows = table([("", *pair.subjects, f"{pair.score:.2f}") for pair in pairs])
     fields = {"duplicates": [asdict(pair) for pair in pairs]}
@@ -172,8 +184,10 @@ def finish_with(decision: "Decision", json: bool) -> None:
     raise typer.Exit(0 if decision else EXIT_NO_MATCH)
 
 
-def open_or_create(location: str, model: Path | None) -> "Gallery":
-    gallery = traitfuse.Gallery.open(location, create=True, model=model)
+def open_or_create(
+    location: str, model: Path | None, cluster: "Cluster | None" = None
+) -> "Gallery":
+    gallery = traitfuse.Gallery.open(location, create=True, model=model, cluster=cluster)
     if gallery.created:
         message(f"created {gallery.store.database.name}. {upkeep.key_notice(gallery)}")
     return gallery

@@ -75,13 +75,13 @@ def _strangers(counts: Array) -> Array:
 def _tail(above: Array) -> tuple[int, int, float]:
     """The level where the best scores start, their number, and the step that leaves a tenth.
 
-    The step is an exponential's, made longer by two standard errors.
+    The step is an exponential's, made longer by one standard error.
     """
     wanted = min(max(TAIL_SHARE * above[0], TAIL_PAIRS), above[0] / 2)
     start = int(np.flatnonzero(above >= wanted)[-1])
     count = int(above[start])
     excess = np.trapezoid(above[start:], EDGES[start:]) / count
-    return start, count, float(math.log(10) * excess * (1 + 2 / math.sqrt(count)))
+    return start, count, float(math.log(10) * excess * (1 + 1 / math.sqrt(count)))
 
 
 def _scale(above: Array) -> Scale:

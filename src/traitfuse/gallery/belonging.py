@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from traitfuse.core.parts import TRAIT_NAMES
-from traitfuse.gallery.decision import SUPPORT
+from traitfuse.fusion.scale import threshold
+from traitfuse.gallery.decision import DEFAULT_FMR
 from traitfuse.matchers import PRESETS
 from traitfuse.recognizer import Recognizer, Sample, Stack
 
@@ -20,7 +21,7 @@ def odd_ones(
     for slot in sorted({s.slot for s in new if s.slot.trait in TRAIT_NAMES}):
         own = [sample for sample in new if sample.slot == slot]
         if known := [sample for sample in enrolled if sample.slot == slot]:
-            odd += _unreached(recognizer, known, own, SUPPORT)
+            odd += _unreached(recognizer, known, own, threshold(DEFAULT_FMR, "fmr"))
         elif recognizer.channel(slot.trait).kind == PRESETS[slot.trait].matcher:
             odd += _minority(recognizer, own)  # the other matchers miss too many true pairs for it
     return odd

@@ -10,7 +10,7 @@ from traitfuse.core.arrays import Array
 from traitfuse.core.errors import TraitfuseError
 from traitfuse.fusion.measured import measure
 from traitfuse.gallery.records import to_stack
-from traitfuse.gallery.shard import Finder, FinderMaker
+from traitfuse.gallery.shard import Finder, Shard, Workers
 from traitfuse.recognizer import Recognizer
 from traitfuse.storage import Edit, State, Store, Superseded, View
 
@@ -36,8 +36,8 @@ class Current:
 
 
 class Tracker:
-    def __init__(self, store: Store, new_finder: FinderMaker) -> None:
-        self._store, self._new_finder = store, new_finder
+    def __init__(self, store: Store, cluster: Workers | None) -> None:
+        self._store, self._new_finder = store, cluster.finder if cluster else Shard
         self._lock = threading.Lock()
         self._known: Current | None = None
 
@@ -66,7 +66,9 @@ class Tracker:
                 known.finder.forget(state)
 
     def drop(self) -> None:
-        self._known = None
+        known, self._known = self._known, None
+        if known:
+            known.finder.close()
 
     def _read(self, view: View, known: Current | None) -> Current:
         number = view.state.model
@@ -75,6 +77,7 @@ class Tracker:
         else:
             model = Recognizer.from_bytes(view.model(number))
             finder = self._new_finder(self._store, number, model)
+            self.drop()
         tallies = view.tallies(number)
         recognizer = solved(view, on_measured_scale(model, tallies))
         return Current(self._store, view.state, model, tallies, recognizer, finder)

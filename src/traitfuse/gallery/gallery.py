@@ -19,7 +19,7 @@ from traitfuse.gallery.info import Info, describe
 from traitfuse.gallery.probe import Probe, acquire
 from traitfuse.gallery.records import to_sample
 from traitfuse.gallery.searching import DEFAULT_FPIR, Search
-from traitfuse.gallery.shard import FinderMaker, Shard
+from traitfuse.gallery.shard import Workers
 from traitfuse.recognizer import Recognizer
 from traitfuse.storage import Event, Store, audit
 
@@ -39,8 +39,8 @@ class Gallery:
     An `actor` is whoever asks, for the audit trail.
     """
 
-    def __init__(self, store: Store, finder: FinderMaker = Shard) -> None:
-        self.store, self.tracker = store, Tracker(store, finder)
+    def __init__(self, store: Store, cluster: Workers | None = None) -> None:
+        self.store, self.cluster, self.tracker = store, cluster, Tracker(store, cluster)
 
     @classmethod
     def open(
@@ -50,13 +50,16 @@ class Gallery:
         create: bool = False,
         model: PathLike | Recognizer | None = None,
         key_file: PathLike | None = None,
-        finder: FinderMaker = Shard,
+        cluster: Workers | None = None,
     ) -> Self:
-        """A file, or a postgresql:// URL. `model` must be the gallery's, unless this creates it."""
+        """A file, or a postgresql:// URL. `model` must be the gallery's, unless this creates it.
+
+        With a `cluster`, its workers hold the index, and read the images of an import.
+        """
         wanted = None if model is None else Recognizer.open(model)
         data = wanted and wanted.to_bytes()
         new_model = (lambda: data or Recognizer.of().to_bytes()) if create else None
-        gallery = cls(Store(location, key_file, new_model), finder)
+        gallery = cls(Store(location, key_file, new_model), cluster)
         try:
             with gallery.store.reading() as view:
                 if wanted and not upgrading.same_model(view.model(view.state.model), wanted):

@@ -1,6 +1,6 @@
 """Enrol a whole data set."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, islice
@@ -14,8 +14,8 @@ from traitfuse.gallery.admission import Applicant, admit
 from traitfuse.gallery.current import Current
 from traitfuse.gallery.decision import usual_traits
 from traitfuse.gallery.gallery import Gallery
-from traitfuse.recognizer import Recognizer, Sample
-from traitfuse.recognizer.acquisition import Failure, acquire_all
+from traitfuse.recognizer import Sample
+from traitfuse.recognizer.acquisition import Acquired, Failure, acquire_all
 
 SUBJECTS_A_COMMIT = 64  # each commit waits for the disk
 ODD = "it does not match the subject's other samples"
@@ -60,8 +60,8 @@ def import_dataset(
     progress: Progress = silent,
 ) -> Imported:
     """Go on past bad images and refused subjects. Each subject is stored in one commit."""
-    model, done = gallery.recognizer, Imported()
-    subjects = _subjects(model, Dataset.open(data).captures, done, progress)
+    model, captures, done = gallery.recognizer, Dataset.open(data).captures, Imported()
+    subjects = _subjects(captures, acquire_all(model, captures, progress, gallery.cluster), done)
 
     def work(now: Current, given: Mapping[str, Sequence[Sample]]) -> list[Applicant]:
         if now.model is not model:
@@ -83,9 +83,9 @@ def import_dataset(
 
 
 def _subjects(
-    model: Recognizer, captures: Sequence[Capture], done: Imported, progress: Progress
+    captures: Sequence[Capture], acquisitions: Iterable[Acquired], done: Imported
 ) -> Iterator[_Subject]:
-    results = zip(captures, acquire_all(model, captures, progress), strict=True)
+    results = zip(captures, acquisitions, strict=True)
     for name, group in groupby(results, lambda pair: pair[0].subject):
         subject, given = _Subject(name), set[str]()
         for capture, acquired in group:

@@ -1,12 +1,13 @@
 """An index in memory that follows the store's changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from traitfuse.core.compute import in_parallel
 from traitfuse.core.sharing import SharedLock
+from traitfuse.core.spreading import Spreader
 from traitfuse.recognizer import Recognizer, Sample
 from traitfuse.search import Index, Sifted
 from traitfuse.storage import State, Store
@@ -28,9 +29,14 @@ class Finder(Protocol):
     def sift(self, probes: Probes, state: State, wanted: int) -> Sequence[Sequence[Sifted]]:
         """For each probe, what every shard found. Raises `SearchUnavailable` if one cannot say."""
 
+    def close(self) -> None: ...
 
-FinderMaker: TypeAlias = Callable[[Store, int, Recognizer], Finder]
-"""From the store, and the model with its number."""
+
+class Workers(Spreader, Protocol):
+    """A cluster."""
+
+    def finder(self, store: Store, number: int, model: Recognizer) -> Finder:
+        """For the store's model of that number."""
 
 
 class Shard:
@@ -42,6 +48,14 @@ class Shard:
         self._store, self._number, self._model, self._share = store, number, model, (part, parts)
         self._lock, self.index = SharedLock(), Index(model)
         self._revision: int | None = None
+
+    @property
+    def revision(self) -> int:
+        with self._lock.reading():
+            return -1 if self._revision is None else self._revision
+
+    def close(self) -> None:
+        """The index goes with its last reference."""
 
     def refresh(self, state: State) -> None:
         if self._revision != state.revision:
