@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from postgres import Server
+from workers import Workers
 
 from traitfuse.core.weights import dlib, store
 from traitfuse.synthetic import Person
@@ -52,6 +54,18 @@ def location(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "staff.db")
     return request.getfixturevalue("postgresql").fresh()
+
+
+@pytest.fixture(scope="session")
+def dask_cluster(tmp_path_factory):
+    with closing(Workers(tmp_path_factory.mktemp("dask"))) as started:
+        yield started
+
+
+@pytest.fixture
+def workers(dask_cluster):
+    dask_cluster.fill()
+    return dask_cluster
 
 
 @cache
