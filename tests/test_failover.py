@@ -55,10 +55,10 @@ class Load:
         self.replicas, self.token, self.stop = replicas, token, threading.Event()
         self.rounds, self.failures = Counter(), Counter()
 
-    def client(self, seed):
+    def client(self, seed):  # noqa: RET503
         replicas = itertools.cycle(self.replicas)
 
-        def ask(method, path, **options):
+        def ask(method, path, **options):  # noqa: RET503
             """Each try goes to the other replica. Gives the answer, and whether it took several."""
             deadline = time.monotonic() + PATIENCE
             for tries in itertools.count():

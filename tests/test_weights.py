@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from traitfuse.core.errors import AcquisitionError
+from traitfuse.core.errors import AcquisitionError, MissingExtra
 from traitfuse.core.weights import dlib, store
 from traitfuse.core.weights.network import Graph
 from traitfuse.core.weights.store import MissingWeights, Weights, fetch, shared
@@ -154,7 +154,7 @@ def test_one_error_names_every_file_that_faces_need(server, weights):
 @pytest.mark.parametrize("module", ["onnx", "onnxruntime"])
 def test_a_missing_extra_is_named(module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MissingWeights, match=r'pip install "\.\[face\]"'):
+    with pytest.raises(MissingExtra, match=r'pip install "\.\[face\]"'):
         Graph()
 
 

@@ -9,7 +9,17 @@ import typer
 from typer import Option
 
 import traitfuse
-from traitfuse.cli.arguments import Cropped, Data, Dpi, Json, Model, Pattern, TraitName
+from traitfuse.cli.arguments import (
+    Cropped,
+    Data,
+    Dpi,
+    Json,
+    Model,
+    Pattern,
+    Scheduler,
+    TraitName,
+    connected,
+)
 from traitfuse.cli.lasting import Epochs, lasting_progress
 from traitfuse.cli.output import message, result, table
 from traitfuse.core.errors import BadInput
@@ -41,6 +51,7 @@ def evaluate(
     thumbnails: Annotated[
         bool, Option("--thumbnails", help="Show the worst pairs' images, which are personal data.")
     ] = False,
+    scheduler: Scheduler = None,
     pattern: Pattern = None,
     trait: TraitName = None,
     cropped: Cropped = False,
@@ -50,7 +61,7 @@ def evaluate(
     """Measure error rates on a data set, and write a report."""
     dataset = traitfuse.Dataset.open(data, pattern=pattern, trait=trait, cropped=cropped, dpi=dpi)
     make_folder(out)
-    with lasting_progress() as progress:
+    with connected(scheduler) as cluster, lasting_progress() as progress:
         evaluation = traitfuse.evaluate(
             dataset,
             recipe=recipe,
@@ -60,6 +71,7 @@ def evaluate(
             closed_set=closed_set,
             cache=cache,
             thumbnails=thumbnails,
+            cluster=cluster,
             progress=progress,
         )
     report, figures = evaluation.save(out), evaluation.figures()
@@ -88,9 +100,9 @@ def train(
     from traitfuse.training.networks import clear_checkpoints, is_first_process
 
     dataset = traitfuse.Dataset.open(data, pattern=pattern, trait=trait, cropped=cropped, dpi=dpi)
-    if out.is_dir() or out.resolve() in (data.resolve(), Path(recipe).resolve()):
-        raise BadInput(f"{out} is a folder or one of the inputs; the model needs a file of its own")
-    refuse_inputs(out, (part.source for each in dataset.captures for part in each.parts))
+    if out.is_dir():
+        raise BadInput(f"{out} is a folder; the model needs a file of its own")
+    refuse_inputs(out, [data, recipe, *(p.source for each in dataset.captures for p in each.parts)])
     refuse_precious(out)  # now, and not after the training
     checkpoints = make_folder(out.parent) / f"{out.name}.checkpoints"
     with lasting_progress() if is_first_process() else nullcontext(silent) as progress:

@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import traitfuse
-from traitfuse.cli.arguments import Fmr, GalleryArgument, Json, MinTraits, Model
+from traitfuse.cli.arguments import (
+    Fmr,
+    GalleryArgument,
+    Json,
+    MinTraits,
+    Model,
+    Scheduler,
+    connected,
+)
 from traitfuse.cli.galleries import open_or_create
 from traitfuse.cli.output import message, result, table
 from traitfuse.core.extras import require
@@ -25,6 +33,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 token_app = typer.Typer(help="Make, list and revoke the service's tokens.", no_args_is_help=True)
 app.add_typer(token_app, name="token")
+
+SHARD_WAIT = 2.0  # seconds that a search waits for a lost shard
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port, or 0 for any free one.")]
 TokenName = Annotated[str, typer.Argument(metavar="NAME", help="As the audit trail shows it.")]
@@ -49,6 +59,7 @@ def serve(
         int, typer.Option(help="How many identifications a token may fail in 150 seconds.")
     ] = 5,
     model: Model = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Offer a gallery over HTTP, with a console. Creates the gallery if there is none."""
@@ -59,7 +70,11 @@ def serve(
 
     settings = Settings(fmr, fpir, min_traits, failed_searches)
     endpoint = Endpoint(host, port, tls_cert, tls_key, behind_tls_proxy)
-    with endpoint.listen() as listener, open_or_create(gallery, model) as opened:
+    with (
+        endpoint.listen() as listener,
+        connected(scheduler, SHARD_WAIT) as cluster,
+        open_or_create(gallery, model, cluster) as opened,
+    ):
         url, secret = endpoint.url(listener), Tokens(opened.store.database).first_admin()
         lines = [f"admin token, shown only this once: {secret}"] if secret else []
         message(f"serving the console at {url}/ and its reference at {url}/docs")

@@ -69,6 +69,6 @@ class SearchUnavailable(StorageFailure):
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is no valid `kind`, and offer the nearest valid one."""
     choices = sorted(valid)
-    nearest = get_close_matches(name, choices, n=1)
+    nearest = get_close_matches(name.casefold(), choices, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
     return f"unknown {kind} {name!r}; {hint}"

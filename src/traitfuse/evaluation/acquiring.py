@@ -10,6 +10,7 @@ from traitfuse.core.arrays import Floats
 from traitfuse.core.errors import NoTraitFound
 from traitfuse.core.files import PathLike
 from traitfuse.core.progress import Progress
+from traitfuse.core.spreading import Spreader
 from traitfuse.datasets import Capture
 from traitfuse.evaluation.cache import Encoded, TemplateCache
 from traitfuse.recognizer import Recognizer, Stack
@@ -26,7 +27,11 @@ class Templates(NamedTuple):
 
 
 def templates_of(
-    recognizer: Recognizer, captures: Sequence[Capture], folder: PathLike | None, progress: Progress
+    recognizer: Recognizer,
+    captures: Sequence[Capture],
+    folder: PathLike | None,
+    progress: Progress,
+    cluster: Spreader | None = None,
 ) -> Templates:
     cache = None if folder is None else TemplateCache(folder, recognizer)
     keys, found, failures = dict[int, str](), dict[int, Encoded](), list[Failure]()
@@ -37,7 +42,7 @@ def templates_of(
                 found[number] = cached
         progress("Reading the cache", number + 1, len(captures))
     wanted = [number for number in range(len(captures)) if number not in found]
-    fresh = acquire_all(recognizer, [captures[number] for number in wanted], progress)
+    fresh = acquire_all(recognizer, [captures[number] for number in wanted], progress, cluster)
     for number, acquired in zip(wanted, fresh, strict=True):
         templates = [(sample.slot, sample.template) for sample in acquired.samples]
         qualities = [float(sample.region.quality) for sample in acquired.samples]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from traitfuse.core.arrays import Array
-from traitfuse.core.compute import in_parallel
 from traitfuse.core.errors import BadInput
 from traitfuse.core.files import PathLike
 from traitfuse.core.progress import Progress, silent
+from traitfuse.core.spreading import Spreader, spread
 from traitfuse.datasets import Dataset
 from traitfuse.datasets.dataset import name_mark
 from traitfuse.evaluation.acquiring import templates_of
@@ -32,6 +32,7 @@ def evaluate(
     closed_set: bool = False,
     cache: PathLike | None = None,
     thumbnails: bool = False,
+    cluster: Spreader | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Compare captures one with one, by the code that a gallery uses.
@@ -39,7 +40,8 @@ def evaluate(
     `pairs` is "all" or "cross-session", the default where there are several sessions. A recipe that
     needs training gets a random half of the subjects. A model is refused on subjects that it was
     trained on, unless `closed_set` says that this is meant. `cache` is a folder that keeps sealed
-    templates between runs. `thumbnails` puts the images of the worst pairs in the report.
+    templates between runs. `thumbnails` puts the images of the worst pairs in the report. A
+    `cluster` reads the images and scores the pairs.
     """
     dataset, notes = Dataset.open(data), []
     if recipe is not None and model is not None:
@@ -64,12 +66,12 @@ def evaluate(
         raise BadInput(
             f"{recognizer.name} enrols everyone at once, so it needs cross-session pairs"
         )
-    templates = templates_of(recognizer, protocol.captures, cache, progress)
+    templates = templates_of(recognizer, protocol.captures, cache, progress, cluster)
     subjects = [capture.subject for capture in protocol.captures]
     recognizer = recognizer.among(templates.stack.between(0, protocol.enrolled), subjects)
     scorer = Scorer(recognizer, protocol, templates)
     findings = Findings(scorer, thumbnails)
-    kept = _compare(scorer, findings, keep_scores, progress)
+    kept = _compare(scorer, findings, keep_scores, progress, cluster)
     systems, subsets = findings.systems()
     if not list(systems.values())[-1].measurable:
         raise BadInput(
@@ -109,7 +111,7 @@ def _overlap(recognizer: Recognizer, dataset: Dataset, closed_set: bool) -> list
 
 
 def _compare(
-    scorer: Scorer, findings: Findings, keep: bool, progress: Progress
+    scorer: Scorer, findings: Findings, keep: bool, progress: Progress, cluster: Spreader | None
 ) -> tuple[ScoreMatrix, Array] | tuple[None, None]:
     """Hand every tile to `findings`. Gives the kept scores, and which pairs were tried."""
     protocol = scorer.protocol
@@ -120,7 +122,7 @@ def _compare(
     work = np.cumsum([len(rows) * min(rows.stop, len(references)) for rows in tasks]).tolist()
     shape = (len(probes), len(references)) if keep else (0, 0)
     scores, tried = np.full(shape, np.nan, np.float32), np.zeros(shape, bool)
-    for done, tile in zip(work, in_parallel(scorer.score, tasks), strict=True):
+    for done, tile in zip(work, spread(scorer.score, tasks, cluster), strict=True):
         findings.add(tile)
         if keep:
             first, (rows, columns) = tile.rows.start - probes.start, tile.genuine.shape

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from traitfuse.core.archives import open_archive, read_array
 from traitfuse.core.arrays import Array
 from traitfuse.core.errors import BadInput, unknown
 from traitfuse.core.keys import Keys, usual_key_file
-from traitfuse.core.limits import MAX_MODEL_BYTES
+from traitfuse.core.limits import MAX_MODEL_BYTES, MAX_RECIPE_BYTES
 from traitfuse.core.parts import trait_name
 from traitfuse.core.settings import Settings
 from traitfuse.fusion.rules import rule_name
@@ -98,21 +99,14 @@ def unpack(data: bytes) -> tuple[str, dict[str, Channel], str, frozenset[int]]:
 
 
 def _read(data: bytes) -> tuple[Any, dict[str, Array]]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_MODEL_BYTES // 2**20} MB")
-            description = json.loads(archive.read("model.json"))
-            if description["format"] != FORMAT:
-                raise BadInput(f"model format {description['format']} needs a newer traitfuse")
-            names = {"trained_on.npy", *archive.namelist()} - {"model.json"}
-            arrays = {
-                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name))) for name in names
-            }
+    refusal = "not a traitfuse model, or a damaged one"
+    with open_archive(io.BytesIO(data), MAX_MODEL_BYTES, refusal) as archive:
+        with archive.open("model.json") as member:
+            description = json.loads(member.read(16 * MAX_RECIPE_BYTES))
+        if description["format"] != FORMAT:
+            raise BadInput(f"model format {description['format']} needs a newer traitfuse")
+        names = {"trained_on.npy", *archive.namelist()} - {"model.json"}
+        arrays = {name.removesuffix(".npy"): read_array(archive, name) for name in names}
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it holds numbers that are not finite")
-    except BadInput:
-        raise
-    except Exception as cause:  # zipfile, json and NumPy each have several errors for damage
-        raise BadInput(f"not a traitfuse model, or a damaged one ({cause})") from None
     return description, arrays

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
+from traitfuse.core.extras import require
 from traitfuse.core.weights.dlib import MEAN_COLOUR, Layer
-from traitfuse.core.weights.store import MissingWeights
 
 INPUT = "image"
 OPSET, IR_VERSION = 13, 8  # old enough for every ONNX Runtime that the extra allows
@@ -46,15 +46,9 @@ class Graph:
     """Each step takes the names of its inputs, and returns that of its output."""
 
     def __init__(self) -> None:
-        try:
-            import onnx
+        require("face", "a face")  # before any download
+        import onnx
 
-            _runtime()  # so that its absence shows before any download
-        except ImportError as cause:
-            raise MissingWeights(
-                f"faces need the 'face' extra ({cause}); "
-                'in the clone of traitfuse, run: pip install ".[face]"'
-            ) from None
         self._onnx = onnx
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
