@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from traitfuse.matchers.hand_network import HandNetwork
-from traitfuse.training.network import fused, products
+from traitfuse.training.network import products, running
 from traitfuse.training.network.densenet import Attention
 from traitfuse.training.network.embedder import Embedder
 from traitfuse.training.network.export import exported
@@ -85,7 +85,7 @@ def test_filters_equal_numpys():
     ],
 )
 def test_fused_training_equals_plain_autograd(channels, cores, settings, monkeypatch):
-    monkeypatch.setattr(fused, "cores", lambda: cores)
+    monkeypatch.setattr(running, "cores", lambda: cores)
     ours, _ = network(channels, **settings)
     plain = copy.deepcopy(ours).double()
     plain.body.fuse = False

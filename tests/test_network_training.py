@@ -148,21 +148,23 @@ def test_only_the_same_run_resumes_and_damage_is_named(tmp_path):
     assert [each.name for each in tmp_path.iterdir()] == ["mine"]
 
 
-def test_the_scale_comes_from_subjects_that_were_not_trained_on(monkeypatch):
+@pytest.mark.parametrize("look_alikes", ["set aside", "trained on"])
+def test_the_scale_heeds_look_alikes_on_either_side(look_alikes, monkeypatch):
     data, seen = {"palmprint": examples("palmprint", 24, 4), "face": examples("face", 20, 4)}, []
 
     def spy(parsed, groups, *rest):
         seen.extend({each.subject for each in own} for own in groups)
         return trained([groups[0][:8]]).state()
 
-    def scores(matcher, unseen):
-        assert not {each.subject for each in unseen} & set.union(*seen)
-        return np.linspace(0, 1, 600)
+    def scores(matcher, examples):
+        unseen = not {each.subject for each in examples} & set.union(*seen)
+        return np.linspace(0, 0.6 if unseen == (look_alikes == "set aside") else 0.3, 600)
 
     monkeypatch.setattr("traitfuse.training.network.fitting.trained_state", spy)
     monkeypatch.setattr(networks, "impostor_scores", scores)
     channels = {name: Recognizer.of("hand-network").channel(name) for name in data}
-    assert all(each.scale for each in networks.fit(channels, data, None, silent).values())
+    for channel in networks.fit(channels, data, None, silent).values():
+        assert channel.scale(np.array(0.54)) < 1 < 3 < channel.scale(np.array(1.0))
     assert list(map(len, seen)) == [12, 10]
 
 

@@ -1,4 +1,4 @@
-"""Train a recipe's networks, and fit their scales on subjects that are set aside."""
+"""Train a recipe's networks, and fit their scales with subjects that are set aside."""
 
 import os
 from collections import Counter
@@ -14,7 +14,7 @@ from traitfuse.core.errors import BadInput
 from traitfuse.core.extras import require
 from traitfuse.core.files import PathLike
 from traitfuse.core.progress import Progress
-from traitfuse.fusion.scale import MIN_IMPOSTORS
+from traitfuse.fusion.scale import MAX_SCORE, MIN_IMPOSTORS, Scale
 from traitfuse.matchers.hand_network import HandNetwork
 from traitfuse.matchers.hand_network.settings import HandNetworkSettings
 from traitfuse.recognizer import Recipe
@@ -81,8 +81,10 @@ def fit(
     state = trained_state(settings, list(seen.values()), checkpoints, progress)
     matcher, fitted = HandNetwork(settings.model_dump(), state), {}
     for done, (name, channel) in enumerate(channels.items(), 1):
-        scale = scale_of(impostor_scores(matcher, unseen[name]), unseen[name])
-        fitted[name] = replace(channel, matcher=matcher, scale=scale)
+        # Those set aside are honest but few, and may hold no look-alikes. The others can only
+        # seem too far apart, so what they show of the tail is a floor.
+        scales = [scale_of(impostor_scores(matcher, e), e) for e in (unseen[name], imaged[name])]
+        fitted[name] = replace(channel, matcher=matcher, scale=_strictest(scales))
         progress(f"Calibrating on {len(aside)} subjects set aside", done, len(channels))
     return fitted
 
@@ -93,6 +95,12 @@ def clear_checkpoints(folder: Path) -> None:
         for file in (*folder.glob(f"*{CHECKPOINT}"), *folder.glob(".*.part")):
             file.unlink()
         folder.rmdir()
+
+
+def _strictest(scales: Sequence[Scale]) -> Scale:
+    """It gives no raw score more than any of them does."""
+    levels = [*sorted({round(score, 6) for scale in scales for _, score in scale.knots}), MAX_SCORE]
+    return Scale(tuple((max(scale.raw_for(level) for scale in scales), level) for level in levels))
 
 
 def _has_pixels(example: Example) -> bool:

@@ -47,8 +47,9 @@ def _evened(region: Region) -> Floats:
     """Without the lighting, and with the same contrast everywhere."""
     lines = np.log(_square(region) + DARK)
     lines -= cv2.GaussianBlur(lines, (0, 0), SHADING)
-    if region.trait == "finger_vein":  # all fingers are shaded alike from edge to edge
-        lines -= np.median(lines, axis=1, keepdims=True)
+    if region.trait == "finger_vein":  # all fingers are shaded alike, at their edges and joints
+        for axis in (0, 1):
+            lines -= np.median(lines, axis=axis, keepdims=True)
     # Contrast varies slowly, so a sixteenth of the pixels tell it.
     power = cv2.GaussianBlur(resized(lines * lines, (SIDE // 4,) * 2), (0, 0), SHADING / 2)
     contrast = np.sqrt(power + FAINT * power.mean() + 1e-8)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from traitfuse.training.network import fused
+from traitfuse.training.network.windows import first_convolution
 
 GROWTH = 16
 LEAST_REACH = 3  # ECA-Net's rule gives 1 for few channels, which would mix none of them
@@ -105,7 +106,7 @@ class DenseNet(nn.Module):
         fuse = self.fuse and self.training and x.is_cpu
         gains = self.attention(raw) if self.attention else x.new_ones(len(x), x.shape[1], 1, 1)
         if fuse:
-            x = fused.first_convolution(x, gains, self.first.weight)
+            x = first_convolution(x, gains, self.first.weight)
         else:
             x = self.first(x * gains if self.attention else x)
         x = functional.relu(functional.max_pool2d(self.norm(x), 3, 2, 1))

@@ -5,14 +5,15 @@ A bottleneck takes in the normalisation after it, and a transition pools before 
 """
 
 import numpy as np
-from torch import Tensor, nn
+from torch import nn
 
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.weights.network import INPUT, Graph
 from traitfuse.matchers.hand_network.planes import SIDE
-from traitfuse.matchers.vectors import WIDTH
 from traitfuse.training.network.densenet import Stage
 from traitfuse.training.network.embedder import FLAT, Embedder
+from traitfuse.training.network.norms import padded
+from traitfuse.training.network.running import array_of
 
 
 def exported(network: Embedder) -> dict[str, Array]:
@@ -22,7 +23,7 @@ def exported(network: Embedder) -> dict[str, Array]:
         ones = np.ones(body.first.in_channels, np.float32)
         x = graph.step("InstanceNormalization", x, ones, 0 * ones, epsilon=FLAT)
     if body.attention:
-        mix = _array(body.attention.mix.weight)
+        mix = array_of(body.attention.mix.weight)
         means = graph.step("Reshape", graph.step("GlobalAveragePool", INPUT), np.array([1, 1, -1]))
         gains = graph.step("Sigmoid", graph.step("Conv", means, mix, pads=[mix.size // 2] * 2))
         x = graph.step("Mul", x, graph.step("Reshape", gains, np.array([1, -1, 1, 1])))
@@ -53,7 +54,7 @@ def exported(network: Embedder) -> dict[str, Array]:
 def _mixed(graph: Graph, x: str, stage: Stage, used: Array) -> str:
     """A stage, after its activation."""
     if stage.depthwise:
-        taps = _spread(_array(stage.depthwise.weight), used)
+        taps = _spread(array_of(stage.depthwise.weight), used)
         x = graph.step("Conv", x, taps, pads=[1] * 4, group=len(used))
     if stage.pool:
         x = graph.step("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
@@ -63,7 +64,7 @@ def _mixed(graph: Graph, x: str, stage: Stage, used: Array) -> str:
 def _convolved(
     graph: Graph, x: str, layer: nn.Conv2d, used: Array | None, norm: nn.BatchNorm2d | None = None
 ) -> str:
-    weights = _array(layer.weight)
+    weights = array_of(layer.weight)
     scale, shift = _affine(norm) if norm else (np.float32(1), np.zeros(len(weights), np.float32))
     weights = _spread(weights * np.reshape(scale, (-1, 1, 1, 1)), _used(layer))
     if used is not None:
@@ -82,22 +83,17 @@ def _activated(graph: Graph, x: str, norm: nn.BatchNorm2d, used: Array) -> str:
 
 
 def _affine(norm: nn.BatchNorm2d) -> tuple[Floats, Floats]:
-    gain, bias = (_array(norm.weight), _array(norm.bias)) if norm.affine else (1, 0)
-    scale = gain / np.sqrt(_array(norm.running_var) + np.float32(norm.eps))
-    return scale, bias - scale * _array(norm.running_mean)
+    gain, bias = (array_of(norm.weight), array_of(norm.bias)) if norm.affine else (1, 0)
+    scale = gain / np.sqrt(array_of(norm.running_var) + np.float32(norm.eps))
+    return scale, bias - scale * array_of(norm.running_mean)
 
 
 def _used(layer: nn.Conv2d) -> Array:
     """Which channels of its padded output are real."""
-    return np.arange(layer.out_channels + -layer.out_channels % WIDTH) < layer.out_channels
+    return np.arange(padded(layer.out_channels)) < layer.out_channels
 
 
 def _spread(values: Floats, used: Array) -> Floats:
-    padded = np.zeros((len(used), *values.shape[1:]), np.float32)
-    padded[used] = values
-    return padded
-
-
-def _array(tensor: Tensor | None) -> Floats:
-    assert tensor is not None
-    return np.asarray(tensor.numpy(force=True), np.float32)
+    spread = np.zeros((len(used), *values.shape[1:]), np.float32)
+    spread[used] = values
+    return spread

@@ -10,7 +10,7 @@ images from `first` to `last`.
 
 import numpy as np
 
-from traitfuse.core.arrays import Array, Floats
+from traitfuse.core.arrays import Floats
 from traitfuse.core.compute import inlined, kernel
 from traitfuse.matchers.vectors import WIDTH, below, larger, load, splat, store
 from traitfuse.training.network.products import add_tap_gradients, filtered, places, product
@@ -93,28 +93,6 @@ def stage_backward(
             filtered(back[top:], turned, side, active)
             _unactivate(x[start:], affine, active, dx[start:], add, d_affine)
     return d_affine, d_taps, d_weights
-
-
-@kernel
-def windows_forward(
-    x: Floats, corners: Array, window: Array, weights: Floats, y: Floats, first: int, last: int
-) -> tuple[()]:
-    """A convolution in which each image has its own weights."""
-    for image in range(first, last):
-        product(x[image], corners, window, weights[image], y[image].reshape(-1), y.shape[2], False)
-    return ()
-
-
-@kernel
-def windows_backward(
-    x: Floats, corners: Array, window: Array, dy: Floats, d_weights: Floats, first: int, last: int
-) -> tuple[()]:
-    for image in range(first, last):
-        out = d_weights[image].reshape(-1)
-        for k in range(0, len(corners), 2 * BAND):
-            some = corners[k : k + 2 * BAND]
-            product(x[image], window, some, dy[image, k:], out, dy.shape[2], True)
-    return ()
 
 
 @inlined

@@ -64,8 +64,9 @@ class Softmax(Lesson):
 class Margin(Lesson):
     """Two images of a class must be more alike, by a margin, than either is to the batch's others.
 
-    No class has weights, so classes can be made up: each trait of a pair is turned and mirrored in
-    its own way, and stacked traits come from different subjects.
+    No class has weights, so classes can be made up: each batch turns and mirrors each trait in
+    its own way, and stacked traits come from different subjects. Within a batch a trait lies one
+    way, or what all hands have in common would help to tell them apart.
     """
 
     rate = 1e-2
@@ -86,9 +87,13 @@ class Margin(Lesson):
         for own, (planes, classes, traits) in zip(images, self.groups, strict=True):
             for channel, trait in enumerate(traits):
                 chosen = rng.choice(len(classes), self.pairs, replace=False)
+                down, across, sideways = rng.integers(2, size=3)
                 for pair, members in zip(own, (classes[k] for k in chosen), strict=True):
                     two = planes[rng.choice(members, 2, replace=len(members) < 2), channel]
-                    pair[:, channel] = [_jittered(one, rng) for one in _recast(two, trait, rng)]
+                    two = two[:, :: 1 - 2 * down, :: 1 - 2 * across]
+                    if sideways and trait.startswith("palm"):  # no other trait looks real so
+                        two = two.transpose(0, 2, 1)
+                    pair[:, channel] = [_jittered(one, rng) for one in two]
         return (torch.from_numpy(images).flatten(0, 2),)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -116,16 +121,8 @@ def _by_class(labels: Array) -> list[list[int]]:
     return list(classes.values())
 
 
-def _recast(pair: Floats, trait: str, rng: np.random.Generator) -> Floats:
-    """As another class. Only a palm looks like one when it is laid on its side."""
-    down, across, sideways = rng.integers(2, size=3)
-    pair = pair[:, :: 1 - 2 * down, :: 1 - 2 * across]
-    pair = pair.transpose(0, 2, 1) if sideways and trait.startswith("palm") else pair
-    return np.ascontiguousarray(pair, np.float32)
-
-
 def _jittered(plane: Floats, rng: np.random.Generator) -> Array:
     turn, zoom, *shift = JITTER * rng.normal(size=4)
     matrix = cv2.getRotationMatrix2D(((SIDE - 1) / 2,) * 2, math.degrees(turn), 1 + zoom)
     matrix[:, 2] += SIDE * np.array(shift)
-    return cv2.warpAffine(plane, matrix, (SIDE, SIDE))
+    return cv2.warpAffine(np.ascontiguousarray(plane, np.float32), matrix, (SIDE, SIDE))
