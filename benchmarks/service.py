@@ -163,9 +163,9 @@ def mixed(port, admin, door, options):
         [wire(admin, "GET", "/subjects?containing=person")],
         [wire(admin, "GET", "/ready")],
     ]
-    for number in range(4 * options.clients):  # each at a position that nobody else has
-        name, key = f"visitor{number}", f"finger_vein.{number}"
-        first, second = ({key: png(PEOPLE + 2, "finger_vein", sample)} for sample in (0, 1))
+    for number in range(2 * options.clients):  # at a position that the searches do not use
+        name = f"visitor{number}"
+        first, second = (capture(100 + number, ["finger_vein.e"], sample) for sample in (0, 1))
         kinds["churn"].append(
             [
                 wire(admin, "POST", "/enrol", first, subject=name),

@@ -95,7 +95,7 @@ def run(
         signal.signal(stop, lambda *_: sys.exit(0))
     running = server(create_app(gallery, settings), endpoint)
     gc.freeze()
-    gc.set_threshold(2000)  # a refused request's traceback is a cycle that holds its images
+    gc.set_threshold(2000)  # the command line's own setting would let garbage pile up
     running.run([listener])
 
 
