@@ -15,7 +15,6 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from accuracy import changed, dataset, percent, row
@@ -77,34 +76,39 @@ def size():
     palms = by_subject(dataset("palmprint-tongji"))
     people, fillers = palms[:40], [capture for own in palms[40:] for capture in own[:4]]
 
-    def open_for_search():
+    def open_for_search(gallery):
         with Gallery.open(gallery.store.location, key_file=gallery.key_file) as opened:
             opened.ready()
 
+    def visit(gallery, name, first, later):
+        times = [
+            timed(gallery.enrol, name, first, allow_duplicate=True),
+            timed(gallery.verify, name, later),
+            timed(gallery.identify, later),
+            timed(gallery.delete, name),
+            timed(gallery.enrol, name, first),
+        ]
+        gallery.delete(name)
+        return times
+
     calls = "enrol, unchecked", "verify", "identify", "delete", "enrol"
     row("Subjects", "File", "Open for search", "Read and decrypt", *calls)
-    with new_gallery() as gallery:
-        for count in (1000, 100_000):
+    with new_gallery() as small, new_gallery() as large:
+        for gallery, count in ((small, 1000), (large, 100_000)):
             fill(gallery, fillers, count)
-            opening = min(timed(open_for_search) for _ in range(2))
-            reading = min(timed(read_and_decrypt, gallery) for _ in range(2))
             gallery.ready()
-            times = []
-            for own in people:
-                name, first, later = own[0].subject, own[0].parts, own[-1].parts
-                times.append(
-                    [
-                        timed(gallery.enrol, name, first, allow_duplicate=True),
-                        timed(gallery.verify, name, later),
-                        timed(gallery.identify, later),
-                        timed(gallery.delete, name),
-                        timed(gallery.enrol, name, first),
-                    ]
-                )
-                gallery.delete(name)
-            megabytes = f"{Path(gallery.store.location).stat().st_size / 1e6:,.0f} MB"
-            each = (f"{1e3 * median(own):.1f} ms" for own in zip(*times, strict=True))
-            row(f"{count:,}", megabytes, f"{opening:.2f} s", f"{reading:.2f} s", *each)
+        visits = [
+            [visit(each, own[0].subject, own[0].parts, own[-1].parts) for each in (small, large)]
+            for own in people
+        ]
+        for gallery, medians in zip((small, large), np.median(visits, axis=0), strict=True):
+            loads = [[timed(f, gallery) for f in (open_for_search, read_and_decrypt)] for _ in "ab"]
+            row(
+                f"{len(gallery):,}",
+                f"{Path(gallery.store.location).stat().st_size / 1e6:,.0f} MB",
+                *(f"{seconds:.2f} s" for seconds in np.min(loads, axis=0)),
+                *(f"{1e3 * seconds:.1f} ms" for seconds in medians),
+            )
 
 
 def sensor():
