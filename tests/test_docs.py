@@ -63,8 +63,8 @@ def desk(tmp_path_factory, manifest):
 def test_a_guides_commands_run(page, desk, monkeypatch):
     monkeypatch.chdir(desk)
     (desk / "staff.db").unlink(missing_ok=True)
-    assert (found := commands([ROOT / page]))
-    for words in found:
+    assert commands([ROOT / page])
+    for words in commands([ROOT / page]):
         done = CliRunner().invoke(app, words, catch_exceptions=False)
         assert done.exit_code == 0, (words, done.output)
 

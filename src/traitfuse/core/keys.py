@@ -15,9 +15,9 @@ from platformdirs import user_config_path
 from traitfuse.core.drafts import draft_of, sync
 from traitfuse.core.errors import GalleryError
 from traitfuse.core.files import read_bytes, writing
+from traitfuse.core.limits import MAX_KEY_FILE_BYTES
 
 KEY_BYTES, ID_BYTES, NONCE_BYTES = 32, 4, 12
-MAX_KEY_FILE_BYTES = 2**20
 
 Place: TypeAlias = bytes | Sequence[str]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from traitfuse.core.errors import BadInput, UnknownSubject
-from traitfuse.core.limits import MAX_NAME
+from traitfuse.core.limits import MAX_NAME, MAX_PAGE
 from traitfuse.core.parts import checked_name
 from traitfuse.gallery.info import Info
 from traitfuse.service import replies
@@ -13,7 +13,6 @@ from traitfuse.service.document import failing
 from traitfuse.service.errors import Refusal
 from traitfuse.service.state import of, on
 
-MAX_PAGE = 1000
 MAX_NUMBER = 2**31 - 1
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The size of a page.")]

@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from traitfuse.core.limits import MAX_DPI, MAX_NAME, MAX_PARTS, MAX_PIXELS, MIN_DPI
+from traitfuse.core.limits import MAX_DPI, MAX_NAME, MAX_PARTS, MAX_PIXELS, MAX_TOP, MIN_DPI
 from traitfuse.core.parts import TRAIT_NAMES, checked_name
 
-MAX_TOP = 100
 ADMINS = "Admins only; the default is the server's."
 
 Name = Annotated[

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from traitfuse.core.limits import MAX_PIXELS
+from traitfuse.core.limits import MAX_BODY_BYTES, MAX_BODY_PIXELS
 from traitfuse.core.parts import check_count
 from traitfuse.fusion.scale import threshold
 from traitfuse.gallery.decision import DEFAULT_FMR, check_min_traits
@@ -18,8 +18,8 @@ class Settings:
     failed_searches: int = FAILURES
     """How many a token may make at once. It regains them all in 150 seconds."""
 
-    body_bytes: int = 32 * 2**20
-    pixels: int = 2 * MAX_PIXELS
+    body_bytes: int = MAX_BODY_BYTES
+    pixels: int = MAX_BODY_PIXELS
     """Of all the images in one request."""
     requests: int = 128
     """Running and waiting. More would trade the time of an answer for fewer refusals."""

@@ -10,14 +10,13 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
 from traitfuse.core.errors import BadInput
-from traitfuse.core.limits import MAX_PARTS, MAX_PIXELS
+from traitfuse.core.limits import MAX_PARTS, MAX_PIXELS, MAX_TEXT_BYTES
 from traitfuse.core.parts import Part
 from traitfuse.imaging.size import pixel_count
 from traitfuse.service.errors import Refusal, invalid
 from traitfuse.service.forms import Form
 
 MAX_FIELDS = MAX_PARTS + 8
-MAX_TEXT_BYTES = 4096
 
 Fields = TypeVar("Fields", bound=Form)
 
