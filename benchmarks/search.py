@@ -1,17 +1,18 @@
 """The search index against an exhaustive search and against FAISS, as in docs/search.md.
 
     pip install faiss-cpu
-    python benchmarks/search.py [palms] [sensors] [veins] [prints] [faces]
+    python benchmarks/search.py [tongji] [million] [polyu] [xinhua] [veins] [prints] [faces]
 
 The first half of a set's subjects, on whom the index was tuned, are spliced into distractors. The
 second half are enrolled among them from one image each, and search with their other images.
-A search is timed from the probe's template to the full matcher's scores of the shortlist.
+A search is timed from the probe's template to the full matcher's scores of the shortlist. That
+includes reading as many sealed templates from a real gallery, of 1,000 subjects.
 """
 
 import argparse
 import os
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,11 +21,13 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import cv2
 import numpy as np
+from gallery import fill, new_gallery
 from search_crowds import LineCrowd, PrintCrowd
 
 from traitfuse import AcquisitionError, Dataset, Recognizer
 from traitfuse.core.compute import cores, in_parallel
 from traitfuse.core.parts import Slot
+from traitfuse.gallery.records import to_stack
 from traitfuse.recognizer import Sample
 from traitfuse.search import Index, shortlist, sketch
 from traitfuse.search.table import Table
@@ -33,6 +36,8 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 MODEL = Recognizer.of()
 FPIR = 1e-4  # as `identify` by default
 CHUNK = 2000  # distractors made at once
+STORED = 1000  # subjects in the gallery whose reads are timed
+GALLERIES = ExitStack()
 PRINTS = "crossmatch", "fvc2002db1", "fvc2002db3", "fvc2004db1", "fvc2004db2"
 
 # An exhaustive search for every probe would take hours. It is run for each probe whose mate's raw
@@ -66,6 +71,13 @@ def acquired(name):
     return sources, [np.stack(each) for each in own.values()]
 
 
+@cache
+def store_of(name):
+    gallery = GALLERIES.enter_context(new_gallery())
+    fill(gallery, Dataset.open(DATA / f"{name}.csv").captures[:1], STORED)
+    return gallery.store
+
+
 def clocks():
     return np.array([time.process_time(), time.perf_counter()])
 
@@ -81,6 +93,7 @@ class Crowded:
     trait: str
     crowd: object
     size: int
+    store: object
 
     def __post_init__(self):
         self.matcher, self.index = MODEL.channel(self.trait).matcher, Index(MODEL)
@@ -105,6 +118,9 @@ class Crowded:
     def search(self, probe):
         population, start = self.size + len(self.enrolled), clocks()
         owners = shortlist([self.index.sift([self.sample(probe)], population)], population)
+        with self.store.reading() as view:
+            numbers = np.linspace(1, STORED, len(owners), dtype=int).tolist()
+            to_stack(view.templates(numbers).values())
         spent, real = clocks() - start, owners >= self.size
         templates = [self.crowd(owners[~real]), self.enrolled[owners[real] - self.size]]
         templates, start = np.concatenate(templates), clocks()
@@ -184,17 +200,21 @@ def lines(name, sizes, notes):
     trait, half = name.split("-")[0], max(map(len, subjects)) // 2
     crowd = LineCrowd(MODEL.channel(trait).matcher, sources, max(sizes))
     for size in sizes:
-        gallery = Crowded(trait, crowd, size)
+        gallery = Crowded(trait, crowd, size, store_of(name))
         ours = first_ranks(name, gallery, subjects, [(0, slice(half, None))])
     notes.append(hardness(name, gallery, subjects, sources, np.arange(size)))
     notes.append(f"{name}: {gallery.index.nbytes / size:.0f} bytes a template")
     return ours
 
 
-def palms(notes):
+def tongji(notes):
+    lines("palmprint-tongji", [1000, 10_000], notes)
+
+
+def million(notes):
     import faiss
 
-    ours = lines("palmprint-tongji", [1000, 10_000, 1_000_000], notes)
+    ours = lines("palmprint-tongji", [1_000_000], notes)
     peer, rng = faiss.IndexBinaryFlat(3072), np.random.default_rng(0)
     peer.add(rng.integers(0, 256, (1_000_000, 384), np.uint8))
     shifts, times = rng.integers(0, 256, (49, 384), np.uint8), []
@@ -207,8 +227,11 @@ def palms(notes):
     notes.append(f"FAISS, a million codes at 49 shifts: {milliseconds(best)}; {ratios} ours")
 
 
-def sensors(notes):
+def polyu(notes):
     lines("palm_vein-polyu", [100_000], notes)
+
+
+def xinhua(notes):
     lines("palmprint-xinhua", [1000, 10_000], notes)
 
 
@@ -219,7 +242,7 @@ def veins(notes):
 def prints(notes):
     sets = {name: acquired(f"fingerprint-{name}") for name in PRINTS}
     crowd = PrintCrowd([sources for sources, _ in sets.values()], 100_000)
-    gallery = Crowded("fingerprint", crowd, 100_000)
+    gallery = Crowded("fingerprint", crowd, 100_000, store_of("fingerprint-crossmatch"))
     for sensor, (name, (sources, subjects)) in enumerate(sets.items()):
         splits = [(k, slice(k + 1, None)) for k in range(1 if name == "crossmatch" else 3)]
         first_ranks(name, gallery, subjects, splits)
@@ -247,13 +270,16 @@ def faces(notes):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (palms, sensors, veins, prints, faces)}
+    parts = {part.__name__: part for part in (tongji, million, polyu, xinhua, veins, prints, faces)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     chosen, notes = parser.parse_args().parts or parts, []
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"there is no part {min(unknown)}")
     cv2.setNumThreads(1)
     heads = "Same first subject", "Where it is the mate", "Where it is accepted", "Checked in full"
     row("Set", "Distractors", *heads, "Best distractor", "A search", "Against exhaustive")
-    for name in chosen:
-        parts[name](notes)
+    with GALLERIES:
+        for name in chosen:
+            parts[name](notes)
     print("", *notes, sep="\n")

@@ -14,7 +14,9 @@ from traitfuse.core.parts import Slot
 from traitfuse.core.pipeline import Region
 from traitfuse.matchers.face_embedding.distance import LENGTH
 from traitfuse.matchers.line_code import LineCode
+from traitfuse.matchers.line_code import sieve as line_sieve
 from traitfuse.matchers.minutiae import extract
+from traitfuse.matchers.minutiae import sieve as print_sieve
 from traitfuse.recognizer import Sample
 from traitfuse.search import Index, shortlist, sketch, table
 from traitfuse.search.ranking import leading
@@ -68,12 +70,15 @@ def changed(each, **changes):
 def test_a_short_list_holds_the_mate(trait):
     owners = found([index_of(sample(0, trait))], [sample(0, trait, 1)])
     assert MATE in owners
-    assert len(owners) < 60
+    assert len(owners) <= CROWD // 10
 
 
 @pytest.mark.parametrize("trait", TRAITS)
 @pytest.mark.parametrize("population", [12, 150, 700])
-def test_neither_shards_nor_order_nor_reuse_change_the_shortlist(trait, population):
+def test_neither_shards_nor_order_nor_reuse_change_the_shortlist(trait, population, monkeypatch):
+    monkeypatch.setattr(line_sieve, "CLEAR_DEPTH", 200)  # so that every stage drops some
+    monkeypatch.setattr(line_sieve, "FAINT_DEPTH", 400)
+    monkeypatch.setattr(print_sieve, "DEPTH", 200)
     rng, probes = np.random.default_rng(0), [sample(0, trait, 1), sample(2, trait, 1)]
     sketches, owners = crowd(trait), 7 * rng.integers(population, size=CROWD)
     whole, shards = Index(MODEL), [Index(MODEL) for _ in range(4)]
@@ -94,11 +99,21 @@ def test_removing_leaves_no_bit_and_frees_the_room(trait):
     before = index.nbytes
     index.remove(np.array([MATE, 5, -1, 10**6]))
     assert not {MATE, 5, -1} & set(found([index], [sample(0, trait, 1)], wanted=CROWD))
-    index.remove(np.arange(CROWD))
-    assert not any(page.any() for page in index._tables[Slot(trait)].pages)
+    index.add(Slot(trait), np.array([MATE, 5]), crowd(trait, 2))
+    assert index.nbytes == before < (6144 if trait == "fingerprint" else 2048) * CROWD
+    pages = index._tables[Slot(trait)].pages
+    index.remove(np.append(np.arange(CROWD), MATE))
+    assert not any(page.any() for page in pages)
     assert found([index], [sample(0, trait, 1)]) == []
-    index.add(Slot(trait), np.arange(CROWD), crowd(trait))
-    assert index.nbytes == before < 2048 * CROWD
+    assert index.nbytes == 0
+
+
+def test_a_faint_palm_is_searched_further_except_among_a_million():
+    probes = [changed(sample(0, "palmprint"), quality=quality) for quality in (0.9, 0.7)]
+    clear, faint = Index(MODEL).sift(probes, 10_000).quotas
+    assert (faint > 5 * clear).all()
+    clear, faint = Index(MODEL).sift(probes, 1_000_000).quotas
+    assert (faint == clear).all()
 
 
 def test_a_subject_found_by_any_trait_is_listed():

@@ -10,7 +10,16 @@ from traitfuse.core.minutiae import MINUTIA
 from traitfuse.matchers.line_code import LineCode, strokes
 from traitfuse.matchers.line_code import sieve as line_sieve
 from traitfuse.matchers.line_code.elastic import warp_scores
-from traitfuse.matchers.minutiae import MinutiaeMatcher, census, layout, seeds
+from traitfuse.matchers.minutiae import (
+    MinutiaeMatcher,
+    census,
+    glance,
+    layout,
+    overlap,
+    pairing,
+    patches,
+    seeds,
+)
 from traitfuse.matchers.minutiae import sieve as print_sieve
 from traitfuse.matchers.minutiae.template import pack
 from traitfuse.search.table import Table
@@ -104,21 +113,28 @@ def test_a_print_answers_for_its_flow_and_neighbours_and_wins_its_own_votes():
     assert np.take_along_axis(bits, votes, 1).sum() > 0.99 * cast.sum()
 
 
-def fields(words):
-    place = ((words & 255) + 1j * (words >> 8 & 255)) * census.STEP * print_sieve.STRICTNESS
+def fields(words, strictness):
+    place = ((words & 255) + 1j * (words >> 8 & 255)) * census.STEP * strictness
     return place, (words >> 16 & 127) / 128, (words >> 23 & 7) / 7, words >> 26
 
 
-def support(lines, votes, heads, words):
+def paired(lines, votes, heads, words, strictness):
+    """The pairs' places in each print, their turns and weights, and how they agree."""
     won = (lines[votes // 16, None] >> np.arange(32) & 1).sum(axis=1) + heads[:, None]
-    ours, our_turn, our_trust, _ = fields(words[won.argmax(axis=0)])
-    theirs, turn, trust, handicap = fields(lines[:32])
-    gain = won.max(axis=0) - handicap + census.SURPLUS + print_sieve.LENIENCE - census.HEAD
+    ours, our_turn, our_trust, _ = fields(words[won.argmax(axis=0)], strictness)
+    theirs, turn, trust, handicap = fields(lines[:32], strictness)
+    gain = won.max(axis=0) - handicap + census.SURPLUS + glance.LENIENCE - census.HEAD
     weight, rotation = gain.clip(0) * trust * our_trust, np.exp(2j * np.pi * (turn - our_turn))
     mean, step = (rotation + rotation[:, None]) / 2, ours - ours[:, None]
     miss = abs(mean * step - (theirs - theirs[:, None])) ** 2
     miss /= seeds.SLACK**2 + seeds.STRETCH**2 * abs(step) ** 2
     agreed = (1 - miss - (1 - abs(mean) ** 2) * 4 / seeds.TWIST**2).clip(0) * (step != 0)
+    return ours, theirs, rotation, weight, agreed
+
+
+def support(lines, *questions):
+    *_, weight, agreed = paired(lines, *questions, print_sieve.STRICTNESS)
+    trust = lines[:32] >> 23 & 7
     groups = weight.reshape(-1, print_sieve.SEEDS)
     tried = groups.argmax(axis=0) * print_sieve.SEEDS + np.arange(print_sieve.SEEDS)
     best = ((agreed @ weight + weight) * weight)[tried].max() ** 0.5
@@ -130,9 +146,69 @@ def support(lines, votes, heads, words):
 def test_prints_get_the_support_of_their_best_pose():
     sieve, templates = PRINTS.sieve(), [fingerprint(seed, 8 + 3 * seed) for seed in range(21)]
     (table, sketches), probe = table_of(sieve, templates), sieve.prepare(templates[12], 1000)
-    expected = [support(lines, *probe) for lines in sketches.view(np.int32)]
+    expected = [support(lines, *probe.questions) for lines in sketches.view(np.int32)]
     assert table.scan(probe) == pytest.approx(expected, rel=0.02, abs=0.1)
     assert np.argmax(expected) == 12
+
+
+def test_the_closer_look_at_bare_minutiae_grows_the_votes_strongest_pose():
+    sieve, templates = PRINTS.sieve(), [fingerprint(seed, 10 + seed) for seed in range(40)]
+    (table, sketches), probe = table_of(sieve, templates), sieve.prepare(templates[30], 1000)
+    rows, expected = np.arange(0, 40, 2), []
+    unscanned, scores = table.look(probe, rows), table.scan(probe)
+    for row in rows:
+        ours, theirs, turn, weight, agreed = paired(
+            sketches[row].view(np.int32), *probe.questions, 1
+        )
+        supports = np.sqrt((agreed @ weight + weight) * weight)
+        seed, reference = supports.argmax(), templates[row].view(np.uint16)
+        agreed[seed, seed], voters = 1, min(10 + row, 32)
+        own = [part for each in (ours, theirs, turn) for part in (each.real, each.imag)]
+        own = np.array([*own, weight * agreed[seed] / 32])[:, agreed[seed] > 0]
+        anchors, space = np.zeros((8, layout.SLOTS), np.float32), np.zeros(pairing.SPACE, "f4")
+        anchors[:7, : own.shape[1]], both = own, (probe.template, reference)
+        count = pairing.grow(*both, anchors.ravel(), own.shape[1], space)
+        fit = anchors[6, :count] ** 2 @ anchors[7, :count]
+        shown = overlap.exposed(*both, anchors.ravel(), count, False)
+        root = np.sqrt(shown + overlap.exposed(*both[::-1], anchors.ravel(), count, True) + 4)
+        terms = 1, scores[row], supports[seed], weight.sum() / voters, 10 + row, count, fit
+        expected.append(glance.ODDS[0, :9] @ (*terms, fit / root, root))
+    assert (table.look(probe, rows) == unscanned).all()
+    assert unscanned == pytest.approx(expected, rel=0.02, abs=0.2)
+    assert rows[unscanned.argmax()] == 30
+
+
+def test_patches_measure_the_ridges_on_every_second_cell():
+    probe, reference = (fingerprint(seed).view(np.uint16) for seed in (0, 1))
+    grids = noise(0, 2 * 24 * 24).view(np.uint16).reshape(1, 24, 24).repeat(2, axis=0)
+    grids -= (grids >> 4 & 63) % 3 << 4  # no right angles, at which the lag has either sign
+    grids[1, :, 12:] = grids[1, ::-1, 12:].copy()
+    for template, grid in zip((probe, reference), grids, strict=True):
+        template[layout.COLUMNS : layout.PITCH + 1] = 24, 24, 10
+        template[layout.CELLS :][: grid.size] = grid.ravel()
+    probe[layout.QUALITY :][: layout.SLOTS] = 0
+    probe[[layout.X, layout.Y, layout.QUALITY]] = 4 * 41, 4 * 78, layout.FULL // 2
+    anchors, found = np.zeros(seeds.TABLE, np.float32), np.zeros(4, np.float32)
+    anchors[[seeds.RX, seeds.RY, seeds.COS, seeds.WEIGHT]] = 3, -2, 1, 1
+    room = np.zeros(patches.ROOM, np.float32)
+    shown = patches.ridge_measures(patches.patches_of(probe), reference, anchors, 1, room, found)
+
+    cells = grids[:, ::2, ::2].astype(int)
+    clarity, frequency = (cells >> 13) / 7, overlap.LOWEST + overlap.STEP * (cells >> 10 & 7)
+    normal, phase = np.exp(1j * np.pi / 64 * ((cells >> 4 & 63) + 0.5)), (cells & 15) / 16
+    theirs = phase[1] + frequency[1] * (normal[1] * (3 + 2j)).real
+    lag = 2 * np.pi * (phase[0] - theirs * np.sign((normal[0] / normal[1]).real))
+    weight = clarity.prod(axis=0)
+    even, odd, size = weight * np.cos(lag), weight * np.sin(lag) * normal[0], weight.sum() + 4
+
+    def links(plane):
+        own = np.stack([plane, plane.T]).reshape(-1, patches.SIDE)
+        return (own[:, 1:] * own[:, :-1].conj()).real.sum()
+
+    steady = (links(even) + links(odd)) / np.sqrt(links(weight) + 4)
+    apart = (weight * abs(frequency[0] - frequency[1])).sum() / size
+    assert found == pytest.approx([steady, even.sum() / size**0.5, apart, size**0.5], rel=0.05)
+    assert shown == pytest.approx(clarity[1, 4, 2] ** 2 / 2)
 
 
 # Galleries store sketches. If this fails, stored ones no longer suit the code: write a migration.
@@ -148,7 +224,7 @@ def test_prints_get_the_support_of_their_best_pose():
         (
             PRINTS,
             fingerprint,
-            1668,
+            5892,
             "GipNQRQcSApEAwCIUgIEBTUUHQBggMAg/eVA/AAMAICAYCwAEUBhAPACFhGSUMAEU4AERMAGDCSUJShE",
         ),
     ],
@@ -156,5 +232,8 @@ def test_prints_get_the_support_of_their_best_pose():
 def test_the_sketches_format_is_pinned(matcher, template, length, pinned):
     made = np.frombuffer(matcher.sieve().sketch(template(1)), np.uint8)
     assert len(made) == length
-    sampled = made[np.linspace(0, length - 3, 60, dtype=int)]
+    if matcher is PRINTS:
+        made, kept = np.split(made, [4 * census.LINES])
+        assert kept.tobytes() == made[:128].tobytes() + template(1)[:4096].tobytes()
+    sampled = made[np.linspace(0, len(made) - 3, 60, dtype=int)]
     assert np.unpackbits(sampled ^ np.frombuffer(b64decode(pinned), np.uint8)).sum() <= 2

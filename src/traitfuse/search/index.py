@@ -1,6 +1,7 @@
 """The sketches of every slot, and the search through them."""
 
 from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from traitfuse.core.pipeline import Sieve
 from traitfuse.recognizer import Recognizer, Sample
 from traitfuse.search.ranking import Sifted, leading
 from traitfuse.search.table import FREE, Table
+
+
+@runtime_checkable
+class Adaptive(Protocol):
+    """A sieve that searches further for some probes."""
+
+    def needs(self, template: Bytes, population: int) -> tuple[int, int]:
+        """The least depth and finalists for this probe."""
 
 
 def sketch(recognizer: Recognizer, sample: Sample) -> bytes:
@@ -37,8 +46,10 @@ class Index:
 
     def remove(self, owners: Array) -> None:
         """Erase all rows of these owners, if they have any."""
-        for table in self._tables.values():
+        for slot, table in list(self._tables.items()):
             table.remove(np.asarray(owners, np.int64))
+            if table.empty:
+                del self._tables[slot]
 
     def sift(self, samples: Sequence[Sample], population: int, wanted: int = 0) -> Sifted:
         """`population` counts the whole gallery's subjects, of whom this index may hold a part."""
@@ -46,8 +57,12 @@ class Index:
         quotas = np.empty((len(samples), 2), np.int64)
         for number, sample in enumerate(samples):
             sieve = _sieve(self._recognizer, sample.slot)
-            finalists = sieve.finalists(population) + min(wanted, population)
-            depth = finalists + sieve.depth(population)
+            depth, finalists = sieve.depth(population), sieve.finalists(population)
+            if isinstance(sieve, Adaptive):
+                deeper, more = sieve.needs(sample.template, population)
+                depth, finalists = max(depth, deeper), max(finalists, more)
+            finalists += min(wanted, population)
+            depth += finalists
             quotas[number] = depth, finalists
             if table := self._tables.get(sample.slot):
                 owners, first, second = _best(table, sample, population, depth, finalists)

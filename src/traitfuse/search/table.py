@@ -1,5 +1,6 @@
 """One slot's sketches, in pages that are never moved or copied."""
 
+import mmap
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from traitfuse.core.errors import BadInput
 from traitfuse.core.pipeline import Sieve
 
 PAGE = 16384  # rows, and one thread's task. The system lends a page's memory as it is written
+SHARE = 512  # rows of a closer look that are worth another thread
 LINE = 64  # bytes of a cache line, on which a page starts
 FREE = -1  # the owner of a row that is not in use
 
@@ -34,6 +36,10 @@ class Table:
     def nbytes(self) -> int:
         return self.size * self.length + self._owners.nbytes
 
+    @property
+    def empty(self) -> bool:
+        return len(self._free) == self.size
+
     def add(self, owners: Array, sketches: Bytes) -> None:
         if sketches.shape != (len(owners), self.length):
             raise BadInput(f"the index takes one sketch of {self.length} bytes for each owner")
@@ -43,10 +49,7 @@ class Table:
         start, self.size = self.size, self.size + len(owners) - len(reused)
         rows = np.concatenate([np.sort(np.array(reused, int)), np.arange(start, self.size)])
         while len(self.pages) * PAGE < self.size:
-            room = np.zeros(PAGE * self.length + LINE, np.uint8)
-            self.pages.append(
-                room[-room.ctypes.data % LINE :][: PAGE * self.length].reshape(PAGE, -1)
-            )
+            self.pages.append(self._new_page().reshape(PAGE, -1))
         if len(self._owners) < self.size:
             self._owners = np.pad(self._owners, (0, self.size * 9 // 8 - len(self._owners)))
         self._owners[rows] = owners
@@ -71,8 +74,17 @@ class Table:
 
     def look(self, probe: Any, rows: Array) -> Floats:
         """The second score of some rising rows."""
-        tasks = [(page, places) for page, places, _ in self._by_page(rows)]
+        shares = np.array_split(rows, min(cores(), len(rows) // SHARE + 1))
+        tasks = [(page, places) for own in shares for page, places, _ in self._by_page(own)]
         return _joined(partial(self.sieve.look, probe), tasks)
+
+    def _new_page(self) -> Bytes:
+        """NumPy asks for huge pages, which scan faster but would cost a small table megabytes."""
+        size = PAGE * self.length
+        if not self.pages:
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+        room = np.zeros(size + LINE, np.uint8)
+        return room[-room.ctypes.data % LINE :][:size]
 
     def _by_page(self, rows: Array) -> Iterator[tuple[Bytes, Array, slice]]:
         """Each page that has some of these rising rows, their places in it, and which they are."""

@@ -10,7 +10,7 @@ from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.compute import kernel
 from traitfuse.core.pipeline import Sieve
 from traitfuse.matchers.line_code.elastic import BLOCK, cut, warp_cut
-from traitfuse.matchers.line_code.encoding import DIRECTIONS, DISCOUNT, REVERSIBLE
+from traitfuse.matchers.line_code.encoding import DIRECTIONS, DISCOUNT, QUALITY, REVERSIBLE
 from traitfuse.matchers.line_code.strokes import PITCH, ballot, strokes
 from traitfuse.matchers.vectors import WIDTH, load, real, splat, store
 from traitfuse.matchers.votes import WORD, count, fetch_next, keep_larger, numbers
@@ -25,6 +25,13 @@ DIGITS = 8
 # million. The scan's time grows with their product, and it finds weaker and more warped mates.
 POSES, VOTES = (120, 44), (240, 160)
 ROLLING = 1.75, 1.4  # for what may roll, as a finger: times the poses, and their reach up and down
+
+# Subjects who get the closer look and the matcher. More find weaker mates, and take longer.
+CLEAR_DEPTH, CLEAR_FINALISTS = 1500, 32
+FAINT_DEPTH, FAINT_FINALISTS = 10_000, 300
+FAINT, CLEAR = 0.80, 0.84  # a probe's qualities
+FADING = 20_000, 1_000_000  # populations between which speed takes over from a faint probe's needs
+FINGER_SHARE = 0.2  # of those needs; a finger's veins are broad, and the scan seldom loses them
 
 
 class Probe(NamedTuple):
@@ -51,9 +58,20 @@ class LineSieve(Sieve):
         blocks.reshape(len(page), -1).view(np.uint8)[places] = sketches[:, head:-2]
         notes[places] = sketches[:, -2:]
 
+    def finalists(self, population: int) -> int:
+        return max(super().finalists(population), CLEAR_FINALISTS)
+
     def depth(self, population: int) -> int:
         """Deeper finds more mates on faint sensors, and each costs a coarse comparison."""
-        return 300 + int(2 * population**0.5)
+        return max(300 + int(2 * population**0.5), CLEAR_DEPTH)
+
+    def needs(self, template: Bytes, population: int) -> tuple[int, int]:
+        """The depth and the finalists that a faint probe needs, as both stages rank it worse."""
+        quality = self.matcher.cells(template[None])[0, -1, QUALITY] / 255
+        share = np.interp(quality, (FAINT, CLEAR), (1, 0))
+        share *= np.interp(np.log(max(population, 1)), np.log(FADING), (1, 0))
+        share *= FINGER_SHARE if self.matcher.settings.better_half else 1
+        return int(share * FAINT_DEPTH), int(share * min(2 * population**0.5, FAINT_FINALISTS))
 
     def prepare(self, template: Bytes, population: int) -> Probe:
         cells = self.matcher.cells(template[None])

@@ -29,6 +29,7 @@ FLOW = BLANK + 1
 NEAR = FLOW + len(FLOW_SPOTS) * BINS
 LINES = NEAR + 2 * len(NEAR_SPOTS)
 
+DIGITS = 6  # of a count of votes, and of a minutia's number
 ASKING = 48  # of a probe's minutiae; the scan's time grows with them
 NEIGHBOURS = 5  # the best ones have three votes each
 VOTES = len(FLOW_SPOTS) + 16

@@ -3,60 +3,100 @@
 That is the matcher's own first test, on 32 minutiae and for 16 references at once.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.compute import inlined, kernel
 from traitfuse.core.pipeline import Sieve
-from traitfuse.matchers.minutiae.census import HEAD, LINES, STEP, SURPLUS, VOTES, answers, questions
+from traitfuse.matchers.minutiae import layout
+from traitfuse.matchers.minutiae.census import DIGITS, LINES, STEP, VOTES, answers, questions
+from traitfuse.matchers.minutiae.glance import KEPT, ODDS, lay_pairs, measures
+from traitfuse.matchers.minutiae.layout import HAS_RIDGES
+from traitfuse.matchers.minutiae.patches import patches_of
 from traitfuse.matchers.minutiae.seeds import concord
-from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
-from traitfuse.matchers.vectors import WIDTH, below, larger, load, real, root, splat, store
+from traitfuse.matchers.minutiae.turns import Vector
+from traitfuse.matchers.vectors import WIDTH, below, larger, load, root, splat, store
 from traitfuse.matchers.votes import WORD, count, digits_of, fetch_next, keep_larger, numbers
 
-DIGITS = 6  # of a count of votes, and of a minutia's number
 SEEDS = 4  # poses tried for each reference; more find weaker mates, and take longer
-LENIENCE = 3  # votes under chance that still give a pair some weight
 STRICTNESS = 1.25  # against the matcher's own slack, as chance has more tries in a gallery
 PER_WEIGHT, PER_MINUTIA = 0.02, 0.1  # the support that chance gives a fuller print
+
+# Subjects who get the closer look and the matcher, up to the `USUAL` population and in proportion
+# beyond it. More find weaker mates; these leave a search there 20 times as quick as the matcher.
+DEPTH, FINALISTS, USUAL = 5000, 150, 100_000
 
 # The rows of the table of pairs, which has 16 references' columns for each of their minutiae.
 PX, PY, RX, RY, COS, SIN, WEIGHT, PAIR = range(0, 8 * WIDTH, WIDTH)
 
 
+class Probe(NamedTuple):
+    template: Array
+    questions: tuple[Array, Array, Array]
+    patches: Floats
+    scanned: dict[int, tuple[Floats, Array]]
+    """By a page's `id`, the scores and the choices of partners that the scan found there."""
+
+
 class MinutiaeSieve(Sieve):
+    """A sketch is the answers to votes, then what the closer look keeps."""
+
     def sketch(self, template: Bytes) -> bytes:
-        return answers(template.copy().view(np.uint16)).tobytes()
+        row = template.copy().view(np.uint16)
+        lines = answers(row)
+        return b"".join(part.tobytes() for part in (lines, lines[:WORD], row[: layout.CODES]))
 
     def lay(self, page: Bytes, places: Array, sketches: Bytes) -> None:
-        _tiles(page)[places // WIDTH, :, places % WIDTH] = sketches.view(np.int32)
+        tiles, kept = _sections(page)
+        tiles[places // WIDTH, :, places % WIDTH] = sketches.view(np.int32)[:, :LINES]
+        kept[places] = sketches.view(np.uint16)[:, -KEPT:]
 
     def finalists(self, population: int) -> int:
-        """There is no closer look, so the matcher gets more."""
-        return 24 + int(0.8 * population**0.5)
+        return int(FINALISTS * max(population / USUAL, 1))
 
-    def prepare(self, template: Bytes, population: int) -> tuple[Array, Array, Array]:
-        return questions(template.copy().view(np.uint16))
+    def depth(self, population: int) -> int:
+        return int(DEPTH * max(population / USUAL, 1))
 
-    def scan(self, probe: Any, page: Bytes, count: int) -> Floats:
-        return _supports(_tiles(page)[: -(-count // WIDTH)], *probe)[:count]
+    def prepare(self, template: Bytes, population: int) -> Probe:
+        row = template.copy().view(np.uint16)
+        return Probe(row, questions(row), patches_of(row), {})
+
+    def scan(self, probe: Probe, page: Bytes, count: int) -> Floats:
+        scores, choices = _supports(_sections(page)[0][: -(-count // WIDTH)], *probe.questions)
+        probe.scanned[id(page)] = scores, choices
+        return scores[:count]
+
+    def look(self, probe: Probe, page: Bytes, places: Array) -> Floats:
+        tiles, kept = _sections(page)
+        scores, choices = probe.scanned.get(id(page)) or _supports(
+            tiles[: places[-1] // WIDTH + 1], *probe.questions
+        )
+        found = measures(probe.template, probe.questions[2], probe.patches, kept, choices, places)
+        terms = np.column_stack([np.ones(len(places), np.float32), scores[places], found])
+        ridges = probe.template[HAS_RIDGES] & kept[places, 2 * WORD + HAS_RIDGES] & 1
+        return np.asarray((terms * ODDS[ridges]).sum(axis=1))
 
 
-def _tiles(page: Bytes) -> Array:
-    """A tile's line has one word of each of 16 sketches."""
-    return page.view(np.int32).reshape(len(page) // WIDTH, LINES, WIDTH)
+def _sections(page: Bytes) -> tuple[Array, Array]:
+    """Tiles, whose lines have one word of each of 16 sketches; then rows for the closer look."""
+    flat, end = page.reshape(-1), 4 * LINES * len(page)
+    return (
+        flat[:end].view(np.int32).reshape(-1, LINES, WIDTH),
+        flat[end:].view(np.uint16).reshape(-1, KEPT),
+    )
 
 
 @kernel
-def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> Floats:
-    flat, best = votes.ravel(), np.empty(2 * DIGITS * WIDTH, np.int32)
+def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> tuple[Floats, Array]:
+    """Each reference's score, and for each tile the digits of its minutiae's choices."""
+    flat, bests = votes.ravel(), np.empty((len(tiles), 2 * DIGITS, WIDTH), np.int32)
     choices, partners = np.empty(WORD * WIDTH, np.int32), np.empty(WORD * WIDTH, np.int32)
     pairs, seed = np.empty(WORD * PAIR, np.float32), np.empty(PAIR, np.float32)
     scores = np.empty(len(tiles) * WIDTH, np.float32)
     for t in range(len(tiles)):
-        tile = tiles[t]
+        tile, best = tiles[t], bests[t]
         best[:] = 0
         for slot in range(len(votes)):
             fetch_next(tile, slot, len(votes))
@@ -68,7 +108,7 @@ def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> Floats:
             partners[lane] = words[choices[lane] & (1 << DIGITS) - 1]
         chance = _pair_up(tile, choices, partners, pairs)
         store(scores, t * WIDTH, _best_support(pairs, seed) - chance)
-    return scores
+    return scores, bests
 
 
 @inlined
@@ -76,16 +116,9 @@ def _pair_up(tile: Array, choices: Array, partners: Array, pairs: Floats) -> Vec
     """Fill the table of pairs. Returns the support that chance would give."""
     chance = splat(0.0)
     for slot in range(WORD):
-        ours, theirs, at = load(partners, slot * WIDTH), load(tile, slot * WIDTH), slot * PAIR
-        for row, word in ((PX, ours), (PY, ours >> 8), (RX, theirs), (RY, theirs >> 8)):
-            store(pairs, at + row, real(word & 255) * (STEP * STRICTNESS))
-        turn = real((theirs >> 16) - (ours >> 16) & 127) * (1 / 128)
-        store(pairs, at + COS, 0.5 * cosine(turn))
-        store(pairs, at + SIN, 0.5 * sine(turn))
-        won = real((load(choices, slot * WIDTH) >> DIGITS) - (theirs >> 26))
-        trust = real(ours >> 23 & 7) * real(theirs >> 23 & 7) * (1 / 49)
-        weight = larger(won + (SURPLUS + LENIENCE - HEAD), 0.0) * trust
-        store(pairs, at + WEIGHT, weight)
+        at = slot * WIDTH
+        ends = load(partners, at), load(tile, at), load(choices, at)
+        weight, trust = lay_pairs(pairs, slot * PAIR, WIDTH, ends, STEP * STRICTNESS, 0.5)
         chance += PER_WEIGHT * weight + PER_MINUTIA * below(0.0, trust)
     return chance
 
