@@ -18,7 +18,7 @@ from traitfuse.matchers.line_code import sieve as line_sieve
 from traitfuse.matchers.minutiae import extract
 from traitfuse.matchers.minutiae import sieve as print_sieve
 from traitfuse.recognizer import Sample
-from traitfuse.search import Index, shortlist, sketch, table
+from traitfuse.search import Index, Sifted, shortlist, sketch, table
 from traitfuse.search.ranking import leading
 
 MODEL = Recognizer.of()
@@ -114,6 +114,12 @@ def test_a_faint_palm_is_searched_further_except_among_a_million():
     assert (faint > 5 * clear).all()
     clear, faint = Index(MODEL).sift(probes, 1_000_000).quotas
     assert (faint == clear).all()
+
+
+def test_the_scans_best_are_listed_whatever_the_closer_look_says():
+    owners = np.arange(20)
+    sifted = Sifted(0 * owners, owners, -1.0 * owners, 1.0 * owners, np.array([[10, 4]]))
+    assert shortlist([sifted], 100).tolist() == [0, 1, 6, 7, 8, 9]
 
 
 def test_a_subject_found_by_any_trait_is_listed():

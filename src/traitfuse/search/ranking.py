@@ -35,6 +35,9 @@ def shortlist(sifted: Sequence[Sifted], population: int, wanted: int = 0) -> Arr
             if finalists < population:
                 if depth < population:
                     rows = rows[leading(first[rows], owners[rows], depth)]
+                    # The closer look may miss what the scan saw, so the scan's very best go on too.
+                    ahead = leading(first[rows], owners[rows], (finalists + 1) // 2)
+                    found.append(owners[rows[ahead]])
                 rows = rows[leading(second[rows], owners[rows], max(finalists, wanted))]
             found.append(owners[rows])
     return np.unique(np.concatenate(found))

@@ -32,22 +32,22 @@ LENIENCE = 3  # votes under chance that still give a pair some weight
 KEPT = 2 * WORD + layout.CODES  # uint16 of a reference: its minutiae's words, then its template
 
 # The log odds of a mate, without ridges and with them on both sides. They come from logistic
-# regression of weak mates, whole and half covered, against the strangers whom the scan favours.
+# regression of mates, whole and half covered, against the strangers whom the scan favours.
 ODDS = np.array(
     [
-        (0.138, 1.23),  # a constant
-        (0.515, 0.261),  # the scan's score
-        (-0.35, -0.175),  # the seed's support, which that score overrates
-        (-0.17, -0.305),  # the pairs' mean weight
-        (-0.0077, -0.0702),  # the reference's minutiae
-        (-0.354, -0.128),  # minutiae that pair up
-        (1.47, 1.34),  # their fit
-        (7.97, 2.75),  # their fit, over the next
-        (-2.34, -2.59),  # the root of the minutiae that ought to pair
+        (0.138, -1.95),  # a constant
+        (0.515, 0.101),  # the scan's score
+        (-0.35, 0.044),  # the seed's support
+        (-0.17, -0.284),  # the pairs' mean weight
+        (-0.0077, -0.069),  # the reference's minutiae
+        (-0.354, -0.106),  # minutiae that pair up
+        (1.47, 0.799),  # their fit
+        (7.97, 4.12),  # their fit, over the next
+        (-2.34, -2.55),  # the root of the minutiae that ought to pair
         (0, 1.79),  # how steady the ridges' lag is
-        (0, 1.08),  # how near to none
-        (0, -114),  # the difference of their frequencies
-        (0, -0.0608),  # the root of the overlap
+        (0, 1.01),  # how near to none
+        (0, -71.5),  # the difference of their frequencies
+        (0, -0.012),  # the root of the overlap
     ],
     np.float32,
 ).T

@@ -26,7 +26,7 @@ PER_WEIGHT, PER_MINUTIA = 0.02, 0.1  # the support that chance gives a fuller pr
 
 # Subjects who get the closer look and the matcher, up to the `USUAL` population and in proportion
 # beyond it. More find weaker mates; these leave a search there 20 times as quick as the matcher.
-DEPTH, FINALISTS, USUAL = 5000, 150, 100_000
+DEPTH, FINALISTS, USUAL = 5000, 110, 100_000
 
 # The rows of the table of pairs, which has 16 references' columns for each of their minutiae.
 PX, PY, RX, RY, COS, SIN, WEIGHT, PAIR = range(0, 8 * WIDTH, WIDTH)
