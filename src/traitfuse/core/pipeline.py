@@ -128,13 +128,12 @@ class Sieve:
         """Write sketches at rising places. Writing zeros leaves nothing of what was there."""
         page[places] = sketches
 
-    def finalists(self, population: int) -> int:
-        """How many subjects go on to the matcher. More finds weaker mates, but each is read."""
-        return 16 + int(0.08 * population**0.5)
+    def quotas(self, template: Bytes, population: int) -> tuple[int, int]:
+        """For this probe, how many subjects earn only the closer look, and how many the matcher.
 
-    def depth(self, population: int) -> int:
-        """How many more subjects earn the closer look."""
-        return 0
+        More find weaker mates, but each finalist is read from the database.
+        """
+        return 0, 16 + int(0.08 * population**0.5)
 
     def prepare(self, template: Bytes, population: int) -> Any:
         """The probe, as `scan` and `look` take it."""
@@ -145,5 +144,5 @@ class Sieve:
         return np.asarray(np.fmax(self.matcher.compare(probe[None], page[:count])[0], -np.inf))
 
     def look(self, probe: Any, page: Bytes, places: Array) -> Floats:
-        """Better scores than the scan's, for some rows. Needed only with a `depth`."""
+        """Better scores than the scan's, for some rows. Needed only if `quotas` asks for it."""
         raise NotImplementedError

@@ -1,7 +1,6 @@
 """The sketches of every slot, and the search through them."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,14 +10,6 @@ from traitfuse.core.pipeline import Sieve
 from traitfuse.recognizer import Recognizer, Sample
 from traitfuse.search.ranking import Sifted, leading
 from traitfuse.search.table import FREE, Table
-
-
-@runtime_checkable
-class Adaptive(Protocol):
-    """A sieve that searches further for some probes."""
-
-    def needs(self, template: Bytes, population: int) -> tuple[int, int]:
-        """The least depth and finalists for this probe."""
 
 
 def sketch(recognizer: Recognizer, sample: Sample) -> bytes:
@@ -57,10 +48,7 @@ class Index:
         quotas = np.empty((len(samples), 2), np.int64)
         for number, sample in enumerate(samples):
             sieve = _sieve(self._recognizer, sample.slot)
-            depth, finalists = sieve.depth(population), sieve.finalists(population)
-            if isinstance(sieve, Adaptive):
-                deeper, more = sieve.needs(sample.template, population)
-                depth, finalists = max(depth, deeper), max(finalists, more)
+            depth, finalists = sieve.quotas(sample.template, population)
             finalists += min(wanted, population)
             depth += finalists
             quotas[number] = depth, finalists

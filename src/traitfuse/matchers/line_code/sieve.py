@@ -58,20 +58,17 @@ class LineSieve(Sieve):
         blocks.reshape(len(page), -1).view(np.uint8)[places] = sketches[:, head:-2]
         notes[places] = sketches[:, -2:]
 
-    def finalists(self, population: int) -> int:
-        return max(super().finalists(population), CLEAR_FINALISTS)
-
-    def depth(self, population: int) -> int:
-        """Deeper finds more mates on faint sensors, and each costs a coarse comparison."""
-        return max(300 + int(2 * population**0.5), CLEAR_DEPTH)
-
-    def needs(self, template: Bytes, population: int) -> tuple[int, int]:
-        """The depth and the finalists that a faint probe needs, as both stages rank it worse."""
+    def quotas(self, template: Bytes, population: int) -> tuple[int, int]:
+        """A faint probe gets more, as both stages rank its mate worse."""
         quality = self.matcher.cells(template[None])[0, -1, QUALITY] / 255
         share = np.interp(quality, (FAINT, CLEAR), (1, 0))
         share *= np.interp(np.log(max(population, 1)), np.log(FADING), (1, 0))
         share *= FINGER_SHARE if self.matcher.settings.better_half else 1
-        return int(share * FAINT_DEPTH), int(share * min(2 * population**0.5, FAINT_FINALISTS))
+        reach, usual = 2 * population**0.5, super().quotas(template, population)[1]
+        return (
+            int(max(300 + reach, CLEAR_DEPTH, share * FAINT_DEPTH)),
+            int(max(usual, CLEAR_FINALISTS, share * min(reach, FAINT_FINALISTS))),
+        )
 
     def prepare(self, template: Bytes, population: int) -> Probe:
         cells = self.matcher.cells(template[None])

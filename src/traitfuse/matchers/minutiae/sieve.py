@@ -53,11 +53,9 @@ class MinutiaeSieve(Sieve):
         tiles[places // WIDTH, :, places % WIDTH] = sketches.view(np.int32)[:, :LINES]
         kept[places] = sketches.view(np.uint16)[:, -KEPT:]
 
-    def finalists(self, population: int) -> int:
-        return int(FINALISTS * max(population / USUAL, 1))
-
-    def depth(self, population: int) -> int:
-        return int(DEPTH * max(population / USUAL, 1))
+    def quotas(self, template: Bytes, population: int) -> tuple[int, int]:
+        scale = max(population / USUAL, 1)
+        return int(DEPTH * scale), int(FINALISTS * scale)
 
     def prepare(self, template: Bytes, population: int) -> Probe:
         row = template.copy().view(np.uint16)
