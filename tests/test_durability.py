@@ -60,3 +60,22 @@ def test_an_open_gallery_outlasts_a_crash_of_postgresql(postgresql):
         finally:
             postgresql.start()
         assert gallery.identify(finger(1, 1)).subject == "ada"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs locks that belong to a descriptor")
+def test_a_program_may_read_the_files_of_a_gallery_that_it_has_open(tmp_path):
+    """That drops the process's POSIX locks, and the next one to close would remove the log."""
+    path = tmp_path / "g.db"
+
+    def elsewhere(statement):
+        code = "import sqlite3, sys; print([*sqlite3.connect(sys.argv[1]).execute(sys.argv[2])])"
+        return subprocess.check_output(
+            [sys.executable, "-c", code, path, statement], text=True
+        ).strip()
+
+    with Gallery.open(path, create=True) as gallery:
+        gallery.enrol("ada", finger(1))
+        assert all(file.read_bytes() is not None for file in tmp_path.glob("g.db*"))
+        assert elsewhere("SELECT count(*) FROM events") == "[(1,)]"
+        assert gallery.verify("ada", finger(1, 1))
+        assert elsewhere("SELECT count(*) FROM events") == "[(2,)]"

@@ -1,9 +1,12 @@
 """A gallery in one file. Its write-ahead log lets readers go on beside a writer."""
 
 import sqlite3
+import struct
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError, OperationalError
@@ -13,6 +16,7 @@ from traitfuse.core.files import make_folder, writing
 from traitfuse.storage.database import LOCK_WAIT, Database
 
 GLANCE = 0.05  # seconds that emptying the log may hold up other writers, while it waits for readers
+SHARED_BYTES = 2**30 + 2, 510  # the start and length of the range that SQLite's readers lock
 
 
 class SQLite(Database):
@@ -22,7 +26,8 @@ class SQLite(Database):
                 (make_folder(path.parent) / path.name).touch(0o600)
             if not path.is_file():
                 raise GalleryError(f"there is no gallery at {path}")
-        self._address = f"{path.absolute().as_uri()}?mode=rw"
+        self._path, self._address = path, f"{path.absolute().as_uri()}?mode=rw"
+        self._guard: BinaryIO | None = None
         engine = create_engine(
             "sqlite://",
             creator=self._connect,
@@ -37,6 +42,20 @@ class SQLite(Database):
     def adopt(self) -> None:
         if not self._pragma("journal_mode = WAL", LOCK_WAIT):
             raise StorageFailure(f"{self.name} is busy; nothing was changed")
+        if sys.platform == "linux":
+            # Closing any descriptor of the file, as a copy does, drops this process's POSIX locks.
+            # The next process to close would then think itself the last, and remove the log that
+            # this one still uses. A lock that belongs to a descriptor of ours stays.
+            self._guard = self._path.open("rb")
+            _lock(self._guard, held=True)
+
+    def close(self) -> None:
+        guard, self._guard = self._guard, None
+        if guard:
+            _lock(guard, held=False)
+        super().close()
+        if guard:
+            guard.close()
 
     def settle(self, *, erase: bool = False) -> None:
         with suppress(StorageFailure):  # the change is safe in the log
@@ -86,6 +105,13 @@ class SQLite(Database):
         if isinstance(cause, OperationalError) and _name(cause) not in ("", "SQLITE_ERROR"):
             return StorageFailure(f"{self.name}: {cause.orig}; nothing was changed")
         return self.damaged(cause.orig)
+
+
+def _lock(file: BinaryIO, *, held: bool) -> None:
+    import fcntl
+
+    kind = fcntl.F_RDLCK if held else fcntl.F_UNLCK
+    fcntl.fcntl(file, fcntl.F_OFD_SETLKW, struct.pack("hhqqi4x", kind, 0, *SHARED_BYTES, 0))
 
 
 def _name(cause: DBAPIError) -> str:
