@@ -11,6 +11,8 @@ from traitfuse.traits.skin import skin_region
 
 pytestmark = real_data
 
+SHORTENED = {"palmprint-tongji": 80, "palm_vein-polyu": 80, "hand": 50}
+
 
 @pytest.mark.parametrize(
     ("name", "eer", "fnmr"),
@@ -29,7 +31,9 @@ pytestmark = real_data
     ],
 )
 def test_error_rates(name, eer, fnmr):
-    figures = evaluate(DATA / f"{name}.csv").figures()
+    """The sets that have no errors at all are cut short; benchmarks/accuracy.py runs them whole."""
+    data = Dataset.open(DATA / f"{name}.csv")
+    figures = evaluate(data.only(data.subjects[-SHORTENED.get(name, 0) :])).figures()
     assert figures["failed_images"] == 0
     assert figures["eer"] <= eer and figures["fnmr_at_score_4"] <= fnmr
     assert figures["fmr_at_score_4"] <= 2e-4

@@ -16,7 +16,7 @@ import pytest
 
 from traitfuse.core.errors import AcquisitionError, MissingExtra
 from traitfuse.core.weights import dlib, store
-from traitfuse.core.weights.network import Graph
+from traitfuse.core.weights.network import Graph, Network
 from traitfuse.core.weights.store import MissingWeights, Weights, fetch, shared
 
 CONTENT = np.random.default_rng(0).bytes(300_000)
@@ -161,6 +161,6 @@ def test_a_missing_extra_is_named(module, monkeypatch):
 def test_telemetry_is_off_before_the_runtime_loads(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(MissingWeights):
-        Graph()
+    with pytest.raises(ImportError):
+        Network(b"")
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
