@@ -39,7 +39,6 @@ def shown(parts, sample):
     return {key: image(1, key.split(".")[0], sample) for key in parts if "+" not in key}
 
 
-@pytest.mark.xfail(reason="the sketches are not final")
 def test_todays_format_has_a_fixture():
     assert f"format-{FORMAT}" in {folder for folder, name, _ in FILES if name.endswith(".sqlite")}
 
