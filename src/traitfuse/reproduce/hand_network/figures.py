@@ -58,6 +58,7 @@ def figures_of(studies: Sequence[Study]) -> dict[str, Any]:
 def _row(study: Study, name: str) -> dict[str, Any]:
     (split, outcomes), outcome = study, study.outcomes[name]
     unseen = outcomes.get("proposed" if name == "protocol" else name)
+    unseen = unseen if unseen and unseen.epochs == outcome.epochs else None
     mix = split.name.upper() if split.name.upper() in PUBLISHED else USUAL_MIX
     own = outcome.scores[np.arange(len(outcome.labels)), outcome.labels]
     row = {

@@ -15,6 +15,7 @@ HEADER = (
     *("Row", "Subjects", "Epochs", "Accuracy", "Macro precision", "EER", "Published EER"),
     *("Unseen EER", "Parameters", "Training, s"),
 )
+CURVES = "training loss", "training accuracy", "validation loss", "validation accuracy"
 PROTOCOL = (
     "Accuracy, precision and EER are closed-set: the validation captures are of the subjects that "
     "were trained on. The unseen EER compares the last quarter of the subjects one capture with "
@@ -93,19 +94,21 @@ def _plots(study: Study, kind: str, name: str) -> list[Plot]:
     own = {ROWS[n].title: study.outcomes[n] for n in TABLES[kind][1] if n in study.outcomes}
     plots = []
     for column, up in enumerate(("Loss", "Accuracy, %") * 2):
-        caption, factor = ("Training", "Validation")[column // 2], (1, 100)[column % 2]
+        curve, factor = CURVES[column], (1, 100)[column % 2]
         series = {
             title: (np.arange(1, each.epochs + 1), factor * each.curves[:, column])
             for title, each in own.items()
             if len(each.curves)
         }
         if series:
-            plots.append(lines(f"{name} {caption} {up}", series, "Epoch", up, caption=caption))
+            plots.append(lines(f"{name}: {curve}", series, "Epoch", up))
     precisions = {title: (100 * RECALLS, 100 * macro_precision(o)) for title, o in own.items()}
-    caption = "Macro PR. With one validation capture for each subject, it is flat."
-    plots.append(lines(f"{name} PR", precisions, "Recall, %", "Precision, %", caption=caption))
+    caption = "With one validation capture for each subject, it is flat."
+    plots.append(
+        lines(f"{name}: macro PR", precisions, "Recall, %", "Precision, %", caption=caption)
+    )
     trained = {title: trained_tally(each) for title, each in own.items()}
-    plots.append(roc(trained, name=f"{name} ROC", caption="ROC, closed-set"))
+    plots.append(roc(trained, name=f"{name}: closed-set ROC"))
     if unseen := {t: Tally.of(o.genuine, o.impostor) for t, o in own.items() if len(o.genuine)}:
-        plots.append(roc(unseen, name=f"{name} unseen ROC", caption="ROC, unseen subjects"))
+        plots.append(roc(unseen, name=f"{name}: ROC of unseen subjects"))
     return plots
