@@ -102,7 +102,9 @@ def test_a_match_stays_a_match_when_nobody_reads_the_output(parts):
 
 def test_an_unexpected_failure_is_never_read_as_no_match():
     code = "import traitfuse, traitfuse.cli; traitfuse.Gallery = None; traitfuse.cli.main()"
-    done = subprocess.run([sys.executable, "-c", code, "list", "x"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code, "dedupe", "x"], capture_output=True, text=True
+    )
     assert done.returncode == 3 and "Traceback" not in done.stderr
 
 

@@ -146,7 +146,7 @@ def identify(
 @app.command("list")
 def list_(gallery: GalleryArgument, json: Json = False) -> None:
     """List the enrolled people and their parts."""
-    with traitfuse.Gallery.open(gallery) as opened:
+    with upkeep.ledger(gallery) as opened:
         subjects = opened.subjects()
     fields = [{"subject": subject, "parts": parts} for subject, parts in subjects.items()]
     rows = [
@@ -159,7 +159,7 @@ def list_(gallery: GalleryArgument, json: Json = False) -> None:
 @app.command()
 def delete(gallery: GalleryArgument, subject: Subject, json: Json = False) -> None:
     """Erase a person from the gallery."""
-    with traitfuse.Gallery.open(gallery) as opened:
+    with upkeep.ledger(gallery) as opened:
         opened.delete(subject)
     result(json, {"deleted": subject}, f"deleted {subject}")
 

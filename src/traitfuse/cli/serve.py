@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import traitfuse
 from traitfuse.cli.arguments import (
     Fmr,
     GalleryArgument,
@@ -23,6 +22,7 @@ from traitfuse.cli.arguments import (
 )
 from traitfuse.cli.galleries import open_or_create
 from traitfuse.cli.output import message, result, table
+from traitfuse.cli.upkeep import ledger
 from traitfuse.core.extras import require
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def create_token(
     """Make a token, and print it this once."""
     from traitfuse.storage.access import Tokens
 
-    with traitfuse.Gallery.open(gallery) as opened:
+    with ledger(gallery) as opened:
         secret = Tokens(opened.store.database).create(name, role)
     result(json, {"name": name, "role": role, "token": secret}, secret)
 
@@ -121,7 +121,7 @@ def list_tokens(gallery: GalleryArgument, json: Json = False) -> None:
     """List the tokens, without their secrets."""
     from traitfuse.storage.access import Tokens
 
-    with traitfuse.Gallery.open(gallery) as opened:
+    with ledger(gallery) as opened:
         tokens = Tokens(opened.store.database).all()
     fields = [
         {"name": t.name, "role": t.role, "created": _day(t.created), "revoked": _day(t.revoked)}
@@ -144,7 +144,7 @@ def revoke_token(gallery: GalleryArgument, name: TokenName, json: Json = False) 
     """Revoke a token, on every replica from its next request."""
     from traitfuse.storage.access import Tokens
 
-    with traitfuse.Gallery.open(gallery) as opened:
+    with ledger(gallery) as opened:
         Tokens(opened.store.database).revoke(name)
     result(json, {"revoked": name}, f"revoked {name}")
 

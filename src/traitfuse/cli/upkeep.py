@@ -11,12 +11,19 @@ from traitfuse.cli.arguments import GalleryArgument, Json
 from traitfuse.cli.output import message, progress_bar, result, table
 
 if TYPE_CHECKING:
-    from traitfuse.gallery import Gallery
+    from traitfuse.storage.ledger import Ledger
 
 app = typer.Typer()
 
 
-def key_notice(gallery: "Gallery") -> str:
+def ledger(location: str) -> "Ledger":
+    from traitfuse.storage import Store
+    from traitfuse.storage.ledger import Ledger
+
+    return Ledger(Store(location, None, None))
+
+
+def key_notice(gallery: "Ledger") -> str:
     return f"It opens only with the key file {gallery.key_file}, which needs its own backup."
 
 
@@ -58,7 +65,7 @@ def audit(
     json: Json = False,
 ) -> None:
     """Show the latest enrolments, deletions and decisions."""
-    with traitfuse.Gallery.open(gallery) as opened:
+    with ledger(gallery) as opened:
         found = opened.audit(subject=subject, before=before, limit=limit)
     events = [{**asdict(e), "time": e.time.isoformat(timespec="seconds")} for e in found]
     rows = [[str(value or "-") for value in event.values()] for event in events]
@@ -74,7 +81,7 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy a gallery, still encrypted. It may be in use."""
-    with traitfuse.Gallery.open(gallery) as opened, progress_bar() as progress:
+    with ledger(gallery) as opened, progress_bar() as progress:
         name = opened.backup(target, progress=progress)
     message(f"The copy holds no key. {key_notice(opened)}")
     result(json, {"backup": name, "key_file": str(opened.key_file)}, f"wrote {name}")
@@ -83,7 +90,7 @@ def backup(
 @app.command()
 def rekey(gallery: GalleryArgument, json: Json = False) -> None:
     """Encrypt a gallery under a new key. It may be in use; old keys are kept for old backups."""
-    with traitfuse.Gallery.open(gallery) as opened, progress_bar() as progress:
+    with ledger(gallery) as opened, progress_bar() as progress:
         opened.rekey(progress=progress)
     message(f"The key file {opened.key_file} has a new key, so it needs a new backup.")
     result(json, {"key_file": str(opened.key_file)}, "sealed the gallery under a new key")

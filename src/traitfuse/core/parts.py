@@ -127,3 +127,10 @@ def as_parts(given: Parts) -> list[Part]:
     if not 0 < len(parts) <= MAX_PARTS:
         raise BadInput(f"a capture has 1 to {MAX_PARTS} parts, not {len(parts)}")
     return parts
+
+
+def natural(text: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts 2 before 10."""
+    pieces = re.split(r"([0-9]+)", text.casefold())
+    numbers = [(len(piece.lstrip("0")), piece.lstrip("0")) for piece in pieces]
+    return [numbers[k] if k % 2 else piece for k, piece in enumerate(pieces)], text

@@ -13,8 +13,8 @@ from typing import Self
 from traitfuse.core.errors import BadInput
 from traitfuse.core.files import PathLike, read_bytes
 from traitfuse.core.limits import MAX_IMAGE_BYTES, MAX_PARTS
-from traitfuse.core.parts import Part, Slot
-from traitfuse.datasets.entry import Entry, joined_name, natural
+from traitfuse.core.parts import Part, Slot, natural
+from traitfuse.datasets.entry import Entry, joined_name
 from traitfuse.datasets.folder import read_folder
 from traitfuse.datasets.manifest import read_manifest
 

@@ -54,10 +54,3 @@ def meant_field(name: str, fields: Collection[str]) -> str | None:
 def joined_name(fields: Iterable[str]) -> str:
     """The fields with slashes between them, and any slash of their own percent-encoded."""
     return "/".join(field.replace("%", "%25").replace("/", "%2F") for field in fields)
-
-
-def natural(text: str) -> tuple[list[str | tuple[int, str]], str]:
-    """A sort key that puts 2 before 10."""
-    pieces = re.split(r"([0-9]+)", text.casefold())
-    numbers = [(len(piece.lstrip("0")), piece.lstrip("0")) for piece in pieces]
-    return [numbers[k] if k % 2 else piece for k, piece in enumerate(pieces)], text

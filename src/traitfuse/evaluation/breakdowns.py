@@ -8,7 +8,7 @@ import numpy as np
 
 from traitfuse import metrics
 from traitfuse.core.arrays import Array, Floats
-from traitfuse.datasets.entry import natural
+from traitfuse.core.parts import natural
 from traitfuse.evaluation.counting import USUAL_THRESHOLD, Counts, bins, usual_rates
 
 MAX_VALUES = 12  # of one column; more leave too few pairs in each

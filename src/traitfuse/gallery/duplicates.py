@@ -48,7 +48,7 @@ def matches(
         with current.reading() as view:
             return [each for each in ranked(view, current.recognizer, *pair) if each[1] >= limit]
 
-    return list(in_parallel(one, zip(probes, shortlists(current, probes), strict=True)))
+    return list(in_parallel(one, list(zip(probes, shortlists(current, probes), strict=True))))
 
 
 def dedupe(current: Current, progress: Progress) -> list[DuplicatePair]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from traitfuse.core.errors import GalleryError, UnknownSubject
 from traitfuse.core.files import PathLike
-from traitfuse.core.parts import TRAIT_NAMES, Parts, as_parts, check_count, checked_name
+from traitfuse.core.parts import Parts, as_parts, check_count, checked_name
 from traitfuse.core.progress import Progress, silent
-from traitfuse.datasets.entry import natural
 from traitfuse.fusion.scale import threshold
 from traitfuse.gallery import duplicates, searching, upgrading
 from traitfuse.gallery.admission import admit
@@ -21,7 +19,8 @@ from traitfuse.gallery.records import to_sample
 from traitfuse.gallery.searching import DEFAULT_FPIR, Search
 from traitfuse.gallery.shard import Workers
 from traitfuse.recognizer import Recognizer
-from traitfuse.storage import Event, Store, audit
+from traitfuse.storage import State, Store, audit
+from traitfuse.storage.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -33,14 +32,15 @@ class Enrolment:
     """How many of the parts the subject did not have yet."""
 
 
-class Gallery:
+class Gallery(Ledger):
     """Enrolled people. Threads and processes may share one, and see each other's changes.
 
     An `actor` is whoever asks, for the audit trail.
     """
 
     def __init__(self, store: Store, cluster: Workers | None = None) -> None:
-        self.store, self.cluster, self.tracker = store, cluster, Tracker(store, cluster)
+        super().__init__(store)
+        self.cluster, self.tracker = cluster, Tracker(store, cluster)
 
     @classmethod
     def open(
@@ -74,12 +74,6 @@ class Gallery:
             raise
         return gallery
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def __len__(self) -> int:
         return self.tracker.current().state.subjects
 
@@ -87,36 +81,13 @@ class Gallery:
         return True
 
     def close(self) -> None:
-        self.store.close()
+        super().close()
         self.tracker.drop()
 
     @property
     def recognizer(self) -> Recognizer:
         """The gallery's model."""
         return self.tracker.current().model
-
-    @property
-    def created(self) -> bool:
-        """Whether opening it made the gallery."""
-        return self.store.created
-
-    @property
-    def key_file(self) -> Path:
-        return self.store.keys.path
-
-    def subjects(
-        self, *, containing: str = "", start: int = 0, limit: int | None = None
-    ) -> dict[str, dict[str, int]]:
-        """Subjects in natural order, each with the number of samples of each part."""
-        with self.store.reading() as view:
-            names, wanted = view.names(), containing.casefold()
-            found = [number for number, name in names.items() if wanted in name.casefold()]
-            chosen = sorted(found, key=lambda number: natural(names[number]))[start:][:limit]
-            counts = view.counts(chosen)
-        return {
-            names[n]: {str(slot): k for slot, k in counts[n].items() if slot.trait in TRAIT_NAMES}
-            for n in chosen
-        }
 
     def enrol(
         self, subject: str, parts: Parts, *, allow_duplicate: bool = False, actor: str = ""
@@ -138,16 +109,6 @@ class Gallery:
             return Enrolment(name, qualities, applicant.added)
 
         return self.tracker.run(work)
-
-    def delete(self, subject: str, *, actor: str = "") -> None:
-        """When this returns, nothing of the subject is left in the file or its journal."""
-        with self.store.writing() as edit:
-            if number := edit.delete(checked_name(subject)):
-                audit.log(edit.connection, "delete", actor, [(number, "done")])
-        self.store.database.settle(erase=True)  # also what an interrupted delete has left
-        if not number:
-            raise UnknownSubject(f"{subject!r} is not enrolled")
-        self.tracker.forget(edit.state)
 
     def verify(
         self,
@@ -214,31 +175,14 @@ class Gallery:
     def info(self) -> Info:
         return self.tracker.run(describe)
 
-    def audit(
-        self, *, subject: str | None = None, before: int | None = None, limit: int = 100
-    ) -> list[Event]:
-        """The newest entries first. `before` is an entry's id."""
-        check_count(limit, "limit")
-        with self.store.reading() as view:
-            return audit.read(view, subject and checked_name(subject), before, limit)
-
     def upgrade(
         self, model: PathLike | Recognizer, *, actor: str = "", progress: Progress = silent
     ) -> int:
         """Change the model, or go on with an interrupted change. Gives how many were encoded."""
         return upgrading.upgrade(self.store, Recognizer.open(model), actor, progress)
 
-    def rekey(self, *, actor: str = "", progress: Progress = silent) -> None:
-        """Seal everything under a new key, which is added to the key file."""
-        from traitfuse.storage.rekey import rekey
-
-        rekey(self.store, actor, progress)
-
-    def backup(self, target: PathLike, *, actor: str = "", progress: Progress = silent) -> str:
-        """Copy the gallery to a new file or an empty database. It needs the same key file."""
-        from traitfuse.storage.backup import backup
-
-        return backup(self.store, target, actor, progress)
+    def _forget(self, state: State) -> None:
+        self.tracker.forget(state)
 
     def _log(self, action: str, actor: str, number: int | None, outcome: str) -> None:
         with self.store.database.transaction(write=True, durable=False) as connection:
