@@ -185,6 +185,7 @@ def test_the_reproduction_needs_faces_and_prints(manifest, tmp_path):
 
 @real_data
 @pytest.mark.usefixtures("weights")
+@pytest.mark.slow
 def test_the_commands_on_real_people(tmp_path):
     header, *lines = (DATA / "face-fingerprint.csv").read_text().splitlines()
     rows = [",".join([*(f := line.split(","))[:-1], str(DATA / f[-1])]) for line in lines[:36]]
@@ -209,6 +210,7 @@ def test_the_commands_on_real_people(tmp_path):
 
 @real_data
 @pytest.mark.usefixtures("weights")
+@pytest.mark.slow
 def test_thirty_real_users(tmp_path):
     data = Dataset.open(DATA / "face-fingerprint.csv")
     users = data.only(data.subjects[10:]).captures

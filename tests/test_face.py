@@ -231,6 +231,7 @@ def test_another_matchers_templates_are_refused():
 
 @back_end
 @real_data
+@pytest.mark.slow
 def test_orl_is_all_found_and_told_apart():
     with (DATA / "face-orl.csv").open() as file:
         rows = list(csv.DictReader(file))

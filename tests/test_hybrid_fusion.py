@@ -243,6 +243,7 @@ def test_a_copy_of_sdumla_becomes_one_data_set(tmp_path):
 
 
 @real_data
+@pytest.mark.slow
 def test_the_published_results_are_reached(tmp_path):
     rows = reproduce(Dataset.open(DATA / "four-fingers.csv"), tmp_path)["rows"]
     assert [(r["rank_1"], r["eer"]) for r in rows if r["scenario"] in (3, 5)] == [(1, 0)] * 2
@@ -252,6 +253,7 @@ def test_the_published_results_are_reached(tmp_path):
 
 
 @real_data
+@pytest.mark.slow
 def test_real_veins_that_were_not_trained_on():
     figures = evaluate(DATA / "finger_vein-sdumla.csv", recipe="gabor-fisher").figures()
     assert figures["eer"] < 0.1 and figures["fmr_at_score_4"] <= 1e-4

@@ -18,12 +18,12 @@ SHORTENED = {"palmprint-tongji": 80, "palm_vein-polyu": 80, "hand": 50}
     ("name", "eer", "fnmr"),
     [
         ("palmprint-tongji", 0.00005, 0.001),
-        ("palmprint-xinhua", 0.015, 0.12),
+        pytest.param("palmprint-xinhua", 0.015, 0.12, marks=pytest.mark.slow),
         ("palm_vein-polyu", 0.0001, 0.002),
         ("palm_vein-hands", 0, 0.1),
-        ("finger_vein-sdumla", 0.002, 0.02),
+        pytest.param("finger_vein-sdumla", 0.002, 0.02, marks=pytest.mark.slow),
         ("hand", 0, 0),
-        ("fingerprint-crossmatch", 0.003, 0.02),
+        pytest.param("fingerprint-crossmatch", 0.003, 0.02, marks=pytest.mark.slow),
         ("fingerprint-fvc2002db1", 0.016, 0.05),
         ("fingerprint-fvc2002db3", 0.0375, 0.05),
         ("fingerprint-fvc2004db1", 0.03, 0.15),
@@ -39,6 +39,7 @@ def test_error_rates(name, eer, fnmr):
     assert figures["fmr_at_score_4"] <= 2e-4
 
 
+@pytest.mark.slow
 def test_six_real_fingers_fused_keep_the_scale():
     tally = evaluate(DATA / "finger_vein-sdumla-people.csv").overall.tally
     for level in (1, 2, 3):

@@ -110,8 +110,8 @@ def test_pixels_are_counted_before_any_is_decoded(admin, monkeypatch):
 
     large, larger = white(7000), white(8200)
     monkeypatch.setattr(ImageFile.ImageFile, "load", lambda _: 1 / 0)
-    answer = admin.upload("/identify", [("face", large)] * 3)
-    assert failure(answer) == (413, "too_large") and "147,000,000 pixels" in answer.text
+    answer = admin.upload("/identify", [("face", large)] * 5)
+    assert failure(answer) == (413, "too_large") and "245,000,000 pixels" in answer.text
     assert f"limit of {MAX_PIXELS:,} pixels" in admin.upload("/identify", {"face": larger}).text
 
 
