@@ -5,18 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from traitfuse.core.files import make_folder
+from traitfuse.core.files import draft_beside
 
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """An empty file beside `path`, for its owner's eyes alone. It is removed if not moved."""
-    draft = make_folder(path.parent) / f".{os.urandom(8).hex()}.part"
-    draft.touch(0o600)
-    try:
+    with draft_beside(path, private=True) as draft:
         yield draft
-    finally:
-        draft.unlink(missing_ok=True)
     if os.name == "posix":
         sync(path.parent)
 

@@ -75,13 +75,20 @@ def write_bytes(path: PathLike, data: bytes, *, private: bool = False) -> None:
             Path(path).write_bytes(data)
             return
         refuse_precious(path)
-        draft = make_folder(target.parent) / f".{os.urandom(8).hex()}.part"
-        try:
-            draft.touch(0o600 if private else 0o666)
+        with draft_beside(target, private=private) as draft:
             draft.write_bytes(data)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def draft_beside(path: Path, *, private: bool) -> Iterator[Path]:
+    """An empty file in the folder of `path`. It is removed if not moved."""
+    draft = make_folder(path.parent) / f".{os.urandom(8).hex()}.part"
+    try:
+        draft.touch(0o600 if private else 0o666)
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def refuse_inputs(output: PathLike, inputs: Iterable[object]) -> None:

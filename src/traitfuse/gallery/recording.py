@@ -13,6 +13,7 @@ from traitfuse.gallery.records import to_record
 from traitfuse.recognizer import Recognizer, Sample
 from traitfuse.search import sketch
 from traitfuse.storage import Record, View
+from traitfuse.storage.viewing import tally_of
 
 PANEL = 128  # earlier subjects that a new one is scored against; more show rarer false matches
 
@@ -51,7 +52,7 @@ def with_scores(
     """The tallies as they would be with these records."""
     result = dict(tallies)
     for record in (record for own in subjects for record in own if record.impostors):
-        counts = np.bincount(np.frombuffer(record.impostors or b"", np.uint8), minlength=256)
+        counts = tally_of(record.impostors or b"")
         result[record.slot.trait] = result.get(record.slot.trait, 0) + counts
     return result
 

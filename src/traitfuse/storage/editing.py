@@ -10,7 +10,15 @@ from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, u
 from traitfuse.core.errors import GalleryError
 from traitfuse.storage.schema import attempts, changes, header, models, records, subjects, tallies
 from traitfuse.storage.seals import name_place, record_place
-from traitfuse.storage.viewing import COUNT_BYTES, TALLY, Record, View, samples_in, sealed_rows
+from traitfuse.storage.viewing import (
+    COUNT_BYTES,
+    TALLY,
+    Record,
+    View,
+    samples_in,
+    sealed_rows,
+    tally_of,
+)
 
 SEALED_COLUMNS = ("impostors", "sketch", "template", "region")
 
@@ -103,7 +111,7 @@ class Edit(View):
             old = self.tallies(model)
             for trait in {trait for each, trait, own in scores if own and each == model}:
                 levels = b"".join(own for *place, own in scores if place == [model, trait])
-                step = sign * np.bincount(np.frombuffer(levels, np.uint8), minlength=256)
+                step = sign * tally_of(levels)
                 counts = np.maximum(old.get(trait, 0) + step, 0).astype(TALLY).tobytes()
                 sealed = self.seals.seal(counts, self.seals.tally_place(model, trait))
                 there = update(tallies).where(tallies.c.model == model, tallies.c.trait == trait)

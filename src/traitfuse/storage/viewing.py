@@ -197,6 +197,11 @@ class View:
             yield from self.connection.execute(query, given).all()
 
 
+def tally_of(impostors: bytes) -> Array:
+    """How often each byte stands in them."""
+    return np.bincount(np.frombuffer(impostors, np.uint8), minlength=256)
+
+
 def samples_in(own: Sequence[Record]) -> int:
     """Without the records of joins, which one model makes and another does not."""
     return sum(record.slot.trait in TRAIT_NAMES for record in own)
