@@ -50,7 +50,7 @@ def cores() -> int:
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on all cores, in order. Only a few results wait at once, so memory stays flat."""
     workers = cores()
-    if isinstance(items, Sized) and len(items) < 2:  # a thread would only cost its start
+    if workers == 1 or (isinstance(items, Sized) and len(items) < 2):  # a thread would only cost
         yield from map(function, items)
         return
     waiting: deque[Future[Result]] = deque()

@@ -127,7 +127,7 @@ def _check_belonging(current: Current, applicant: Applicant, drop_odd: bool) -> 
 
 
 def _find_twins(current: Current, applicants: Sequence[Applicant], limit: float) -> None:
-    batch = Stack.of([(s.slot, s.template) for s in each.samples] for each in applicants)
+    batch = Stack.each(each.samples for each in applicants)
 
     def among_batch(place: int) -> Probe:
         each = applicants[place]

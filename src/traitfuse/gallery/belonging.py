@@ -44,7 +44,7 @@ def _unreached(
 ) -> Sequence[Sample]:
     """Those of `others` that no chain of matches leads to."""
     while reached and others:
-        apart = Stack.of([(sample.slot, sample.template)] for sample in others)
+        apart = Stack.each([sample] for sample in others)
         (scores,) = recognizer.compare(apart, Stack.one(reached)).values()
         verdicts = list(zip(others, scores.ravel() >= limit, strict=True))
         reached, others = ([s for s, near in verdicts if near == side] for side in (True, False))

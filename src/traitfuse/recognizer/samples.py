@@ -46,8 +46,12 @@ class Stack:
         return cls(size, slots)
 
     @classmethod
+    def each(cls, owners: Iterable[Iterable[Sample]]) -> Self:
+        return cls.of([(sample.slot, sample.template) for sample in own] for own in owners)
+
+    @classmethod
     def one(cls, samples: Iterable[Sample]) -> Self:
-        return cls.of([[(sample.slot, sample.template) for sample in samples]])
+        return cls.each([samples])
 
     def between(self, start: int, stop: int) -> Self:
         """A run of owners, without a copy of their templates."""

@@ -95,6 +95,5 @@ class Table:
 
 
 def _joined(score: Callable[..., Floats], tasks: Sequence[tuple[Any, ...]]) -> Floats:
-    each = in_parallel if len(tasks) > 1 and cores() > 1 else map
-    found = each(lambda task: score(*task), tasks)
+    found = in_parallel(lambda task: score(*task), tasks)
     return np.concatenate([np.empty(0), *found], dtype=np.float32)

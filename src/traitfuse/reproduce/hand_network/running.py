@@ -97,11 +97,11 @@ def _recipe(row: Row, split: Split, epochs: int, checkpoints: Path, progress: Pr
     def scored(probes: Sequence[list[Sample]], references: Sequence[list[Sample]]) -> Floats:
         def some(first: int) -> Floats:
             own = probes[first : first + PROBES_A_TASK]
-            scores = recognizer.compare(_stack(own), everyone)
+            scores = recognizer.compare(Stack.each(own), everyone)
             progress("Comparing", first + len(own), len(probes))
             return recognizer.fuse(scores, list(map(recognizer.sources, own)))
 
-        everyone = _stack(references)
+        everyone = Stack.each(references)
         return np.concatenate(list(in_parallel(some, range(0, len(probes), PROBES_A_TASK))))
 
     (probes, labels), (unseen, genuine, impostor) = flat(validation), split.unseen()
@@ -112,7 +112,3 @@ def _recipe(row: Row, split: Split, epochs: int, checkpoints: Path, progress: Pr
     mates, strangers = (pairs[each[rows][:, columns]] for each in (genuine, impostor))
     curves = np.empty((0, 4))
     return Outcome(epochs, scores, labels, mates, strangers, curves, parameters, seconds, device)
-
-
-def _stack(owners: Sequence[Sequence[Sample]]) -> Stack:
-    return Stack.of([(sample.slot, sample.template) for sample in own] for own in owners)
