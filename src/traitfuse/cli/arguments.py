@@ -25,6 +25,7 @@ Data = Annotated[Path, Argument(metavar="DATA", help="A CSV manifest, or a folde
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Model = Annotated[Path | None, Option(help="A model file that `train` wrote.")]
 Fmr = Annotated[float, Option(help="The largest chance that a stranger is accepted.")]
+Fpir = Annotated[float, Option(help="The largest chance that a stranger is named.")]
 MinTraits = Annotated[
     int | None,
     Option(

@@ -15,6 +15,7 @@ from traitfuse.cli.arguments import (
     Data,
     Dpi,
     Fmr,
+    Fpir,
     GalleryArgument,
     Json,
     MinTraits,
@@ -30,6 +31,7 @@ from traitfuse.cli.arguments import (
 )
 from traitfuse.cli.output import EXIT_NO_MATCH, message, part_lines, progress_bar, result, table
 from traitfuse.core.errors import BadInput, NoTraitFound
+from traitfuse.core.files import is_url
 from traitfuse.core.parts import checked_name
 
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ def enrol(
     if is_part(subject):
         raise BadInput(f"the subject's name is missing: {subject!r} is a part")
     subject, given = checked_name(subject), parse_parts(parts, dpi)
-    if "://" not in gallery and not os.path.lexists(gallery):  # leave no empty gallery behind
+    if not (is_url(gallery) or os.path.lexists(gallery)):  # leave no empty gallery behind
         from traitfuse.gallery.probe import acquire
 
         recognizer = traitfuse.Recognizer.open(model)
@@ -124,9 +126,7 @@ def verify(
 def identify(
     gallery: GalleryArgument,
     parts: PartList,
-    fpir: Annotated[
-        float, typer.Option(help="The largest chance that a stranger is named.")
-    ] = 1e-3,
+    fpir: Fpir = 1e-3,
     top: Annotated[int, typer.Option(help="How many of the nearest subjects to list.")] = 5,
     min_traits: MinTraits = None,
     dpi: Dpi = None,

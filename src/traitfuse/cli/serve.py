@@ -13,6 +13,7 @@ import typer
 
 from traitfuse.cli.arguments import (
     Fmr,
+    Fpir,
     GalleryArgument,
     Json,
     MinTraits,
@@ -51,9 +52,7 @@ def serve(
         bool, typer.Option("--behind-tls-proxy", help="A proxy ends TLS, so allow plain HTTP.")
     ] = False,
     fmr: Fmr = 1e-4,
-    fpir: Annotated[
-        float, typer.Option(help="The largest chance that a stranger is named.")
-    ] = 1e-3,
+    fpir: Fpir = 1e-3,
     min_traits: MinTraits = None,
     failed_searches: Annotated[
         int, typer.Option(help="How many identifications a token may fail in 150 seconds.")

@@ -12,7 +12,6 @@ from distributed import Future, KilledWorker
 from traitfuse.cluster.connection import Connection
 from traitfuse.cluster.shards import Shards
 from traitfuse.core.compute import Item, Result
-from traitfuse.recognizer import Recognizer
 from traitfuse.storage import Store
 
 WORKER_WAIT = 60.0  # seconds that a job waits while the cluster has no worker
@@ -37,7 +36,7 @@ class Cluster:
     def close(self) -> None:
         self._connection.close()
 
-    def finder(self, store: Store, number: int, model: Recognizer) -> Shards:
+    def finder(self, store: Store, number: int) -> Shards:
         return Shards(self._connection, store, number, self._patience, WORKER_WAIT)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

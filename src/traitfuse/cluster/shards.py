@@ -12,10 +12,10 @@ from typing import Any
 from traitfuse.cluster.connection import Connection
 from traitfuse.cluster.holding import LEASE, Request, Source, answer
 from traitfuse.core.errors import SearchUnavailable, TraitfuseError
+from traitfuse.core.files import is_url
 from traitfuse.gallery.shard import Probes
 from traitfuse.search import Sifted
 from traitfuse.storage import State, Store, Superseded
-from traitfuse.storage.store import is_url
 
 ROUND = 2.0  # seconds that a worker waits for a loading shard before it says so
 PROBE_WAIT = 30.0  # seconds for each probe, after which a silent worker is given up

@@ -1,9 +1,9 @@
 """Zip archives of arrays from users, which may be damaged or made to fill the memory."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
@@ -35,7 +35,19 @@ def open_archive(file: BinaryIO, limit: int, refusal: str) -> Iterator[ZipFile]:
         raise BadInput(f"{refusal} ({cause})") from None
 
 
-def read_array(archive: ZipFile, name: str) -> Array:
+def packed(arrays: Mapping[str, Any]) -> bytes:
+    """As an .npz file."""
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def read_arrays(archive: ZipFile, only: Collection[str] | None = None) -> dict[str, Array]:
+    names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+    return {n: _read_array(archive, f"{n}.npy") for n in names if only is None or n in only}
+
+
+def _read_array(archive: ZipFile, name: str) -> Array:
     with archive.open(name) as member:
         array: Array = np.lib.format.read_array(member, allow_pickle=False)
         if member.read(1):  # the checksum is tested only at the end

@@ -17,6 +17,10 @@ _PRECIOUS = re.compile(rb"SQLite format 3\0|[0-9a-f]{64}\s")
 _FAILED_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG)
 
 
+def is_url(location: PathLike) -> bool:
+    return "://" in os.fspath(location)
+
+
 @contextmanager
 def reading(
     path: PathLike, limit: int, error: type[TraitfuseError] = BadInput

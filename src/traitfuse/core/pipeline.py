@@ -12,6 +12,8 @@ from traitfuse.core.arrays import Array, Bytes, Floats, Picture
 if TYPE_CHECKING:
     from traitfuse.core.settings import Settings
 
+NO_PIXELS = np.zeros((0, 0), np.uint8)
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -43,6 +45,20 @@ class Region:
     """Filled in by the recognizer, for matchers that serve any trait."""
     parts: tuple["Region", ...] = ()
     """In a channel that joins several parts, their regions. There are then no pixels."""
+
+    @classmethod
+    def joining(cls, parts: Sequence["Region"]) -> Self:
+        return cls(NO_PIXELS, min(part.quality for part in parts), parts=tuple(parts))
+
+    @property
+    def members(self) -> tuple["Region", ...]:
+        """Its parts, or else itself."""
+        return self.parts or (self,)
+
+    @property
+    def imaged(self) -> bool:
+        """No member is a bare minutiae record."""
+        return all(member.pixels.size for member in self.members)
 
 
 @dataclass(frozen=True)

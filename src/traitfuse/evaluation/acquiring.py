@@ -15,7 +15,7 @@ from traitfuse.datasets import Capture
 from traitfuse.evaluation.cache import Encoded, TemplateCache
 from traitfuse.recognizer import Recognizer, Stack
 from traitfuse.recognizer.acquisition import Failure, acquire_all
-from traitfuse.recognizer.model import Sources
+from traitfuse.recognizer.sources import Sources
 
 
 class Templates(NamedTuple):

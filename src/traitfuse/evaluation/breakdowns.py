@@ -9,7 +9,8 @@ import numpy as np
 from traitfuse import metrics
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.parts import natural
-from traitfuse.evaluation.counting import USUAL_THRESHOLD, Counts, bins, usual_rates
+from traitfuse.evaluation.counting import Counts, bins, usual_rates
+from traitfuse.gallery.decision import USUAL_THRESHOLD
 
 MAX_VALUES = 12  # of one column; more leave too few pairs in each
 QUALITY_STEPS = 50

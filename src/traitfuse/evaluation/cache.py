@@ -20,7 +20,7 @@ from traitfuse.core.limits import MAX_IMAGE_BYTES
 from traitfuse.core.parts import Slot
 from traitfuse.datasets import Capture
 from traitfuse.recognizer import Recognizer
-from traitfuse.recognizer.model import Sources
+from traitfuse.recognizer.sources import Sources
 
 LIBRARIES = ("numpy", "numba", "pillow")
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from traitfuse import metrics
 from traitfuse.core.arrays import Array, Floats
-from traitfuse.fusion.scale import MAX_SCORE, RESOLUTION, threshold
-from traitfuse.gallery.decision import DEFAULT_FMR
+from traitfuse.fusion.scale import MAX_SCORE, RESOLUTION
+from traitfuse.gallery.decision import USUAL_THRESHOLD
 
-USUAL_THRESHOLD = threshold(DEFAULT_FMR, "fmr")
 BINS = int(MAX_SCORE * RESOLUTION) + 2  # one for each score there can be, after one for failures
 BIN_SCORES = np.r_[-np.inf, np.arange(BINS - 1) / RESOLUTION]
 # Intervals are found at these scores, which lie closest where impostors are many.

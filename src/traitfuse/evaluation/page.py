@@ -6,10 +6,10 @@ import numpy as np
 
 from traitfuse import metrics
 from traitfuse.evaluation import report, sections
-from traitfuse.evaluation.counting import USUAL_THRESHOLD
 from traitfuse.evaluation.report import Page, Picture, Section, Table, percent
 from traitfuse.evaluation.sections import Figures, bounded
 from traitfuse.evaluation.system import System
+from traitfuse.gallery.decision import USUAL_THRESHOLD
 
 USUAL_COLUMNS = ("FNMR at score 4", "FMR at score 4")
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from traitfuse.core.arrays import Array
+from traitfuse.core.compute import PROBES_A_TASK
 from traitfuse.core.errors import BadInput
 from traitfuse.core.files import PathLike
 from traitfuse.core.progress import Progress, silent
@@ -17,7 +18,6 @@ from traitfuse.evaluation.scoring import Scorer
 from traitfuse.recognizer import Recipe, Recognizer
 from traitfuse.training import halves, train
 
-PROBES_A_TASK = 48  # more share the work of preparing references; fewer keep all cores busy
 SCORES_A_TASK = 2**23  # over all slots and subsets; a few tasks' worth are in memory at once
 MIN_PROBES_A_TASK = 4
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from traitfuse.evaluation.counting import USUAL_THRESHOLD
 from traitfuse.evaluation.scoring import Scorer, Tile
-from traitfuse.gallery.decision import supports, usual_traits
+from traitfuse.gallery.decision import USUAL_THRESHOLD, supports, usual_traits
 
 MAX_VICTIMS = 256  # genuine pairs of a tile; more give more attempts, and cost time
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from traitfuse.core.parts import TRAIT_NAMES
-from traitfuse.fusion.scale import threshold
-from traitfuse.gallery.decision import DEFAULT_FMR
+from traitfuse.gallery.decision import USUAL_THRESHOLD
 from traitfuse.matchers import PRESETS
 from traitfuse.recognizer import Recognizer, Sample, Stack
 
@@ -21,7 +20,7 @@ def odd_ones(
     for slot in sorted({s.slot for s in new if s.slot.trait in TRAIT_NAMES}):
         own = [sample for sample in new if sample.slot == slot]
         if known := [sample for sample in enrolled if sample.slot == slot]:
-            odd += _unreached(recognizer, known, own, threshold(DEFAULT_FMR, "fmr"))
+            odd += _unreached(recognizer, known, own, USUAL_THRESHOLD)
         elif recognizer.channel(slot.trait).kind == PRESETS[slot.trait].matcher:
             odd += _minority(recognizer, own)  # the other matchers miss too many true pairs for it
     return odd

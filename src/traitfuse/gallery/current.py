@@ -37,7 +37,7 @@ class Current:
 
 class Tracker:
     def __init__(self, store: Store, cluster: Workers | None) -> None:
-        self._store, self._new_finder = store, cluster.finder if cluster else Shard
+        self._store, self._cluster = store, cluster
         self._lock = threading.Lock()
         self._known: Current | None = None
 
@@ -76,7 +76,8 @@ class Tracker:
             model, finder = known.model, known.finder
         else:
             model = Recognizer.from_bytes(view.model(number))
-            finder = self._new_finder(self._store, number, model)
+            store, cluster = self._store, self._cluster
+            finder = cluster.finder(store, number) if cluster else Shard(store, number, model)
             self.drop()
         tallies = view.tallies(number)
         recognizer = solved(view, on_measured_scale(model, tallies))

@@ -12,10 +12,10 @@ from traitfuse.core.parts import TRAIT_NAMES, Parts, Slot, as_parts, check_count
 from traitfuse.fusion.scale import threshold
 from traitfuse.gallery.probe import Probe, acquire
 from traitfuse.recognizer import Recognizer, Sample, Stack
-from traitfuse.recognizer.model import Sources, link
-from traitfuse.traits import TRAITS
+from traitfuse.recognizer.sources import Sources, link, same_site
 
 DEFAULT_FMR = 1e-4
+USUAL_THRESHOLD = threshold(DEFAULT_FMR, "fmr")
 SUPPORT = 3.0  # the score at which a trait supports a match on its own
 USUAL_TRAITS = 2  # so that one stolen trait is not enough
 
@@ -132,7 +132,7 @@ def _lack_of_support(
             >= scores[slot].item()
             for sample in probe.samples
             if sample.slot == slot
-            for view in (_turns(sample) if _same_site(real, claimed) else [sample])
+            for view in (_turns(sample) if same_site(real, claimed) else [sample])
             for other in {e.slot for e in enrolled if e.slot.trait == real}
         )
 
@@ -145,13 +145,9 @@ def _lack_of_support(
     if len(supporting) < needed:
         return f"{rule}, and {len(supporting)} did"
     # The first count spares the costly test within one site, where the other traits are enough.
-    if count(lambda a, b: _same_site(a, b) or poses(a, b)) >= needed or count(poses) >= needed:
+    if count(lambda a, b: same_site(a, b) or poses(a, b)) >= needed or count(poses) >= needed:
         return None
     return f"{rule}, but one part fits another trait's enrolment as well as its own"
-
-
-def _same_site(a: str, b: str) -> bool:
-    return TRAITS[a].site == TRAITS[b].site
 
 
 def _turns(sample: Sample) -> Iterator[Sample]:

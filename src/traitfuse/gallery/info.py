@@ -9,7 +9,7 @@ from traitfuse.core.parts import TRAIT_NAMES
 from traitfuse.fusion.measured import EDGES, measure
 from traitfuse.fusion.scale import threshold
 from traitfuse.gallery.current import Current
-from traitfuse.gallery.decision import DEFAULT_FMR, SUPPORT
+from traitfuse.gallery.decision import SUPPORT, USUAL_THRESHOLD
 from traitfuse.gallery.duplicates import duplicate_threshold
 from traitfuse.gallery.searching import DEFAULT_FPIR
 from traitfuse.storage.schema import FORMAT
@@ -61,7 +61,7 @@ def describe(current: Current) -> Info:
             needed,
         )
     thresholds = {
-        "verify": threshold(DEFAULT_FMR, "fmr"),
+        "verify": USUAL_THRESHOLD,
         "identify": threshold(DEFAULT_FPIR, "fpir", subjects),
         "duplicate": duplicate_threshold(subjects),
         "each_trait": SUPPORT,

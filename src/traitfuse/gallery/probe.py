@@ -8,7 +8,7 @@ from typing import Self
 from traitfuse.core.errors import NoTraitFound
 from traitfuse.core.parts import Part, Parts, as_parts
 from traitfuse.recognizer import Recognizer, Sample, Stack
-from traitfuse.recognizer.model import Sources
+from traitfuse.recognizer.sources import Sources
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Finder(Protocol):
 class Workers(Spreader, Protocol):
     """A cluster."""
 
-    def finder(self, store: Store, number: int, model: Recognizer) -> Finder:
+    def finder(self, store: Store, number: int) -> Finder:
         """For the store's model of that number."""
 
 

@@ -11,8 +11,9 @@ from traitfuse.core.errors import AcquisitionError, BadInput
 from traitfuse.core.parts import Part
 from traitfuse.core.progress import Progress
 from traitfuse.core.spreading import Spreader, spread
-from traitfuse.recognizer.model import Recognizer, Sources
+from traitfuse.recognizer.model import Recognizer
 from traitfuse.recognizer.samples import Sample
+from traitfuse.recognizer.sources import Sources
 
 CAPTURES_A_TASK = 8
 REMOTE_TASK = 8  # times as many, as a task on a cluster costs milliseconds

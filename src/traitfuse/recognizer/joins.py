@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from traitfuse.core.parts import Slot
 from traitfuse.core.pipeline import Region
 from traitfuse.recognizer.samples import Sample
@@ -53,11 +51,7 @@ class Join:
         for position in positions if self.each_position else [""]:
             members = [own.get(slot, []) for slot in self.slots_at(position, own)]
             for parts in zip(*members, strict=False):
-                quality = min(part.quality for part in parts)
-                yield (
-                    Slot(self.name, position),
-                    Region(np.zeros((0, 0), np.uint8), quality, parts=parts),
-                )
+                yield Slot(self.name, position), Region.joining(parts)
 
 
 def _positions(slots: Iterable[Slot]) -> list[str]:

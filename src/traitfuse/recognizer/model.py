@@ -1,12 +1,11 @@
 """The recognizer, through which evaluations and galleries alike get their scores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import combinations
 from pathlib import Path
-from typing import Self, TypeAlias, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -25,13 +24,10 @@ from traitfuse.recognizer.channel import Channel
 from traitfuse.recognizer.joins import Join
 from traitfuse.recognizer.recipe import Recipe, built_in
 from traitfuse.recognizer.samples import Sample, Stack
+from traitfuse.recognizer.sources import Sources, link, share_skin
 from traitfuse.traits import TRAITS
 
 SAME_SKIN = 3.0  # the score at which two parts of one capture count as one piece of evidence
-
-Item = TypeVar("Item")
-Sources: TypeAlias = Mapping[Slot, int]
-"""Slots with equal numbers are not independent evidence."""
 
 
 @dataclass(frozen=True)
@@ -189,7 +185,7 @@ class Recognizer:
         def linked(a: Slot, b: Slot) -> bool:
             if first[a].region.parts or first[b].region.parts:
                 return (a, b) in members or (b, a) in members
-            return _same_site(a, b) or self.resemblance(first[a], [first[b]]) >= SAME_SKIN
+            return share_skin(a, b) or self.resemblance(first[a], [first[b]]) >= SAME_SKIN
 
         return link(sorted(first), linked)
 
@@ -215,20 +211,3 @@ class Recognizer:
 
 def locate(part: Part) -> Region:
     return replace(TRAITS[part.slot.trait].locate(load(part)), trait=part.slot.trait)
-
-
-def link(items: Iterable[Item], linked: Callable[[Item, Item], bool]) -> dict[Item, int]:
-    """Number the items, so that those joined by a chain of links share a number."""
-    numbers = {item: number for number, item in enumerate(items)}
-    for a, b in combinations(numbers, 2):
-        if numbers[a] != numbers[b] and linked(a, b):
-            old, new = numbers[b], numbers[a]
-            numbers.update({item: new for item, number in numbers.items() if number == old})
-    return numbers
-
-
-def _same_site(a: Slot, b: Slot) -> bool:
-    """A palm's print and its veins share creases, unless they are plainly of different hands."""
-    sides = [{side for side in ("left", "right") if side in slot.position} for slot in (a, b)]
-    other_hand = all(sides) and sides[0] != sides[1]
-    return a.trait != b.trait and TRAITS[a.trait].site == TRAITS[b.trait].site and not other_hand

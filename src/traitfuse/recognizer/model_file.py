@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from traitfuse.core.archives import open_archive, read_array
+from traitfuse.core.archives import open_archive, read_arrays
 from traitfuse.core.arrays import Array
 from traitfuse.core.errors import BadInput, unknown
 from traitfuse.core.keys import Keys, usual_key_file
@@ -105,8 +105,8 @@ def _read(data: bytes) -> tuple[Any, dict[str, Array]]:
             description = json.loads(member.read(16 * MAX_RECIPE_BYTES))
         if description["format"] != FORMAT:
             raise BadInput(f"model format {description['format']} needs a newer traitfuse")
-        names = {"trained_on.npy", *archive.namelist()} - {"model.json"}
-        arrays = {name.removesuffix(".npy"): read_array(archive, name) for name in names}
+        if "trained_on" not in (arrays := read_arrays(archive)):
+            raise ValueError("it has no trained_on.npy")
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it holds numbers that are not finite")
     return description, arrays

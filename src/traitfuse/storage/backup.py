@@ -8,12 +8,12 @@ from sqlalchemy import Connection, Table, func, insert, inspect, select
 
 from traitfuse.core.drafts import draft_of
 from traitfuse.core.errors import BadInput
-from traitfuse.core.files import PathLike, writing
+from traitfuse.core.files import PathLike, is_url, writing
 from traitfuse.core.progress import Progress
 from traitfuse.storage import audit
 from traitfuse.storage.migrations import migrate
 from traitfuse.storage.schema import attempts, metadata, records
-from traitfuse.storage.store import Store, is_url, open_database
+from traitfuse.storage.store import Store, open_database
 
 ROWS_A_STEP = 256
 

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, insert, inspect, select
 
 from traitfuse.core.errors import GalleryError
-from traitfuse.core.files import PathLike
+from traitfuse.core.files import PathLike, is_url
 from traitfuse.core.keys import ID_BYTES, Keys, usual_key_file
 from traitfuse.storage.database import Database
 from traitfuse.storage.editing import Edit
@@ -115,10 +115,6 @@ class Store:
             raise Superseded
         state = State(row.revision, row.model, row.next_model, row.sketched, row.subjects)
         return replace(self._seals, key_id=row.secret[:ID_BYTES]), state
-
-
-def is_url(location: PathLike) -> bool:
-    return "://" in os.fspath(location)
 
 
 def open_database(location: PathLike, *, create: bool) -> Database:

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from traitfuse.core.arrays import Bytes, Floats
-from traitfuse.core.compute import in_parallel
+from traitfuse.core.compute import PROBES_A_TASK, in_parallel
 from traitfuse.core.errors import AcquisitionError, BadInput
 from traitfuse.core.pipeline import Matcher, Region
 from traitfuse.fusion.scale import Scale
 
 MIN_CLASSES = 20  # with fewer, a fitted scale says more about these people than about the sensor
 MAX_FOLD_IMAGES = 1000  # half a million pairs; the tail past them is extrapolated
-PROBES_A_TASK = 48
 
 
 class Example(NamedTuple):

@@ -71,7 +71,7 @@ def fit(
     """One network for all these channels, and a scale for each."""
     from traitfuse.training.network.fitting import trained_state
 
-    imaged = {name: list(filter(_has_pixels, examples[name])) for name in channels}
+    imaged = {name: [e for e in examples[name] if e.region.imaged] for name in channels}
     aside = _set_aside(imaged)
     seen = {name: [e for e in own if e.subject not in aside] for name, own in imaged.items()}
     unseen = {name: [e for e in own if e.subject in aside] for name, own in imaged.items()}
@@ -101,10 +101,6 @@ def _strictest(scales: Sequence[Scale]) -> Scale:
     """It gives no raw score more than any of them does."""
     levels = [*sorted({round(score, 6) for scale in scales for _, score in scale.knots}), MAX_SCORE]
     return Scale(tuple((max(scale.raw_for(level) for scale in scales), level) for level in levels))
-
-
-def _has_pixels(example: Example) -> bool:
-    return all(part.pixels.size for part in example.region.parts or [example.region])
 
 
 def _set_aside(examples: Mapping[str, Sequence[Example]]) -> set[str]:

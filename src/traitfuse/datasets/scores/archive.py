@@ -1,11 +1,8 @@
 """scores.npz: a matrix of scores with the names of its rows and columns."""
 
-import io
 from collections.abc import Sequence
 
-import numpy as np
-
-from traitfuse.core.archives import open_archive, read_array
+from traitfuse.core.archives import open_archive, packed, read_arrays
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.errors import BadInput
 from traitfuse.core.files import PathLike, reading, write_bytes
@@ -25,10 +22,8 @@ def write_archive(
     compared: Array | None,
 ) -> None:
     """`compared` tells a pair that failed from one that was never tried."""
-    buffer = io.BytesIO()
-    arrays = dict(zip(REQUIRED, map(np.asarray, (probes, references, scores)), strict=True))
-    np.savez(buffer, **arrays, **({} if compared is None else {"compared": compared}))  # type: ignore[arg-type]
-    write_bytes(path, buffer.getvalue())
+    arrays = dict(zip(REQUIRED, (probes, references, scores), strict=True))
+    write_bytes(path, packed(arrays if compared is None else {**arrays, "compared": compared}))
 
 
 def read_archive(numbers: Numbers) -> tuple[Pairs, Floats]:
@@ -63,5 +58,4 @@ def _arrays(path: PathLike) -> dict[str, Array]:
         reading(path, MAX_SCORE_BYTES) as file,
         open_archive(file, MAX_SCORE_BYTES, refusal) as zip,
     ):
-        names = [name for name in (*REQUIRED, "compared") if f"{name}.npy" in zip.namelist()]
-        return {name: read_array(zip, f"{name}.npy") for name in names}
+        return read_arrays(zip, (*REQUIRED, "compared"))

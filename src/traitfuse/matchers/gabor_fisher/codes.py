@@ -35,13 +35,13 @@ def as_code(steps: Floats) -> Array:
 
 def joined_code(region: Region, step: int) -> Array:
     """The codes of a region's parts, end to end."""
-    return np.concatenate([code_of(image_of(part), step) for part in region.parts or [region]])
+    return np.concatenate([code_of(image_of(part), step) for part in region.members])
 
 
 def both_ways(region: Region, step: int) -> tuple[Array, Array]:
     """The joined code, and the same with its reversible parts turned by half a circle."""
     given, turned = [], []
-    for part in region.parts or [region]:
+    for part in region.members:
         image = image_of(part)
         given.append(code_of(image, step))
         turned.append(code_of(image[::-1, ::-1], step) if part.reversible else given[-1])

@@ -1,6 +1,7 @@
 """The matcher. A template is the projected point, and then that of the region turned round."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from traitfuse.matchers.gabor_fisher.projection import Projection
 from traitfuse.matchers.gabor_fisher.reduction import fit_projection
 from traitfuse.matchers.gabor_fisher.settings import GaborFisherSettings
 from traitfuse.matchers.gabor_fisher.typical import Typical
+from traitfuse.matchers.turning import BothWays, either_way
 
 NUMBER = np.dtype("<f4")
 
@@ -39,21 +41,11 @@ class GaborFisher(Matcher):
         return np.concatenate([first, second]).astype(NUMBER).ravel().view(np.uint8)
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
-        (left, left_turned), (right, right_turned) = map(self._points, (probes, references))
-        scores = similarities(left, right, self.settings)
-        rows = (left != left_turned).any(axis=1)
-        scores[rows] = np.fmax(scores[rows], similarities(left_turned[rows], right, self.settings))
-        columns = (right != right_turned).any(axis=1)
-        others = similarities(left, right_turned[columns], self.settings)
-        scores[:, columns] = np.fmax(scores[:, columns], others)
-        return scores
+        sides = map(self._points, (probes, references))
+        return either_way(partial(similarities, settings=self.settings), *sides)
 
     def fit(self, regions: Sequence[Region], classes: Sequence[str]) -> Self:
-        usable = [
-            (region, name)
-            for region, name in zip(regions, classes, strict=True)
-            if all(part.pixels.size for part in region.parts or [region])
-        ]
+        usable = [pair for pair in zip(regions, classes, strict=True) if pair[0].imaged]
         if not usable:
             raise BadInput("Gabor features need images to train on, and minutiae records hold none")
         regions, classes = zip(*usable, strict=True)
@@ -67,7 +59,7 @@ class GaborFisher(Matcher):
 
     def draw(self, region: Region) -> Mapping[str, Bytes]:
         pictures = {}
-        for part in region.parts or [region]:
+        for part in region.members:
             image, suffix = image_of(part), f", {part.trait}" if region.parts else ""
             maps = magnitudes(image, self.settings.step)
             maps /= maps.max(axis=(2, 3), keepdims=True) + 1e-12
@@ -85,9 +77,10 @@ class GaborFisher(Matcher):
         typical, projection = self._steps()
         return projection(typical.removed(code)[None])
 
-    def _points(self, templates: Bytes) -> tuple[Floats, Floats]:
+    def _points(self, templates: Bytes) -> BothWays:
         dimensions = len(self._steps()[1].offset)
         if templates.shape[1:] != (2 * dimensions * NUMBER.itemsize,):
             raise BadInput("these templates were made with another model")
         points = np.ascontiguousarray(templates).view(NUMBER)
-        return points[:, :dimensions], points[:, dimensions:]
+        given, turned = points[:, :dimensions], points[:, dimensions:]
+        return BothWays(given, turned, (given != turned).any(axis=1))

@@ -28,7 +28,7 @@ class Typical:
     def of(cls, regions: Sequence[Region], step: int) -> Self:
         chosen = np.random.default_rng(0).permutation(len(regions))[:MAX_REGIONS].tolist()
         bases = []
-        for parts in zip(*(regions[k].parts or [regions[k]] for k in chosen), strict=True):
+        for parts in zip(*(regions[k].members for k in chosen), strict=True):
             sums = sum(
                 np.array([code_of(image[::y, ::x], step) for y, x in MIRRORS], float)
                 for image in map(image_of, parts)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from traitfuse.imaging.pixels import resized, to_bytes
 from traitfuse.matchers.hand_network.maps import UNIT, similarities
 from traitfuse.matchers.hand_network.planes import SIDE, planes
 from traitfuse.matchers.hand_network.settings import HandNetworkSettings
+from traitfuse.matchers.turning import BothWays, either_way
 
 BLANK = 0.01  # a cell with less of the usual power shows nothing, and all such cells would agree
 MAX_SHAPE = (32, 32, 4096)
@@ -49,7 +50,7 @@ class HandNetwork(Matcher):
     def encode(self, region: Region) -> Bytes:
         codes = np.zeros((2, *self._trained_shape()), np.int8)
         evened = self.settings.loss == "margin"
-        for turned in range(1 + any(part.reversible for part in region.parts or [region])):
+        for turned in range(1 + any(part.reversible for part in region.members)):
             inputs = planes(region, evened=evened, turned=bool(turned))
             cells = self.embed(inputs)
             if evened:
@@ -62,12 +63,7 @@ class HandNetwork(Matcher):
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         left, right = self._maps(probes), self._maps(references)
         reach = self.settings.reach * self._shape[0] // SIDE
-        scores = similarities(left[:, 0], right[:, 0], reach)
-        rows, columns = (each[:, 1].any(axis=(1, 2, 3)) for each in (left, right))
-        scores[rows] = np.fmax(scores[rows], similarities(left[rows, 1], right[:, 0], reach))
-        others = similarities(left[:, 0], right[columns, 1], reach)
-        scores[:, columns] = np.fmax(scores[:, columns], others)
-        return scores
+        return either_way(partial(similarities, reach=reach), left, right)
 
     def draw(self, region: Region) -> Mapping[str, Bytes]:
         inputs = planes(region, evened=self.settings.loss == "margin")
@@ -83,10 +79,11 @@ class HandNetwork(Matcher):
             raise BadInput("the hand-network matcher must be trained first")
         return self._shape
 
-    def _maps(self, templates: Bytes) -> Array:
+    def _maps(self, templates: Bytes) -> BothWays:
         if templates.shape[1:] != (2 * math.prod(self._trained_shape()),):
             raise BadInput("these templates were made with another model")
-        return templates.view(np.int8).reshape(len(templates), 2, *self._shape)
+        given, turned = templates.view(np.int8).reshape(-1, 2, *self._shape).swapaxes(0, 1)
+        return BothWays(given, turned, turned.any(axis=(1, 2, 3)))
 
 
 @lru_cache(maxsize=16)  # the channels of a model share one network

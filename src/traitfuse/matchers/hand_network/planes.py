@@ -21,7 +21,7 @@ FAINT = 0.1  # of the mean contrast's square; less brings up fainter lines, and 
 def planes(region: Region, *, evened: bool, turned: bool = False) -> Floats:
     """One square for each part. `turned` turns the reversible ones by half a circle."""
     squares = []
-    for part in region.parts or [region]:
+    for part in region.members:
         square = _evened(part) if evened else _square(part) / 255
         squares.append(square[::-1, ::-1] if turned and part.reversible else square)
     return np.stack(squares)

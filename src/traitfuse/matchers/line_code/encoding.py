@@ -14,6 +14,7 @@ MARGIN = 8  # px mirrored round the region, so that the filters do not wrap
 GRAIN = 2  # cells in a blind area that share their bits; finer noise would fit anything better
 
 QUALITY, REVERSIBLE, DISCOUNT = 0, 1, 2  # places in a template's last row
+DISCOUNT_STEPS = 100  # in one unit of raw score
 
 # Bit k of a cell holds this direction, so that each half of the byte spans the half circle.
 BIT_DIRECTIONS = (0, 2, 4, 6, 1, 3, 5, 7)
@@ -112,6 +113,11 @@ def to_cells(planes: Floats, blind: Array) -> tuple[Bytes, Bytes]:
         noise = noise.repeat(GRAIN, axis=0).repeat(GRAIN, axis=1)[:rows, :columns]
         fine, coarse = np.where(blind, noise, fine), np.where(blind[::2], noise[::2], coarse)
     return fine, coarse
+
+
+def discounted(scores: Floats, ours: Bytes, theirs: Bytes) -> Floats:
+    """Less the smaller of each pair's two `DISCOUNT` notes."""
+    return np.asarray(scores - np.minimum.outer(ours, theirs) * np.float32(1 / DISCOUNT_STEPS))
 
 
 def mirrored(cells: Bytes) -> Bytes:

@@ -19,8 +19,10 @@ from traitfuse.matchers.line_code.encoding import (
     BIT_DIRECTIONS,
     DIRECTIONS,
     DISCOUNT,
+    DISCOUNT_STEPS,
     QUALITY,
     REVERSIBLE,
+    discounted,
     mirrored,
     responses,
     to_cells,
@@ -88,7 +90,7 @@ class LineCode(Matcher):
         notes = np.zeros((1, planes.shape[2]), np.uint8)
         notes[0, QUALITY], notes[0, REVERSIBLE] = round(255 * region.quality), region.reversible
         fine, coarse = to_cells(planes, flat)
-        notes[0, DISCOUNT] = min(round(100 * self._discount(fine)), 255)
+        notes[0, DISCOUNT] = min(round(DISCOUNT_STEPS * self._discount(fine)), 255)
         return np.concatenate([fine, coarse, notes]).ravel()
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
@@ -97,8 +99,7 @@ class LineCode(Matcher):
         either_end = np.logical_or.outer(probes[:, -1, REVERSIBLE], references[:, -1, REVERSIBLE])
         if either_end.any():
             scores = np.fmax(scores, self._cascade(self.reversed(probes), references, either_end))
-        discounts = np.minimum.outer(probes[:, -1, DISCOUNT], references[:, -1, DISCOUNT])
-        return np.asarray(scores - discounts * np.float32(0.01))
+        return discounted(scores, probes[:, -1, DISCOUNT], references[:, -1, DISCOUNT])
 
     def fit(self, regions: Sequence[Region], classes: Sequence[str]) -> Self:
         planes = (self._responses(region)[0] for region in regions)

@@ -10,7 +10,13 @@ from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.compute import kernel
 from traitfuse.core.pipeline import Sieve
 from traitfuse.matchers.line_code.elastic import BLOCK, cut, warp_cut
-from traitfuse.matchers.line_code.encoding import DIRECTIONS, DISCOUNT, QUALITY, REVERSIBLE
+from traitfuse.matchers.line_code.encoding import (
+    DIRECTIONS,
+    DISCOUNT,
+    QUALITY,
+    REVERSIBLE,
+    discounted,
+)
 from traitfuse.matchers.line_code.strokes import PITCH, ballot, strokes
 from traitfuse.matchers.vectors import WIDTH, load, real, splat, store
 from traitfuse.matchers.votes import WORD, count, fetch_next, keep_larger, numbers
@@ -94,8 +100,7 @@ class LineSieve(Sieve):
             scores[turned] = np.fmax(
                 scores[turned], warp_cut(probe.cells[1], blocks[turned], stage)
             )
-        discounts = np.minimum(notes[:, 1], probe.cells[0, -1, DISCOUNT])
-        return np.asarray(scores - discounts * np.float32(0.01))
+        return discounted(scores, probe.cells[0, -1, DISCOUNT], notes[:, 1])
 
     def _either_end(self, probe: Probe, notes: Bytes) -> Array:
         return np.asarray(notes[:, 0] | probe.cells[0, -1, REVERSIBLE], bool)

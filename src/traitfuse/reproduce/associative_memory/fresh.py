@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from traitfuse.core.compute import in_parallel
-from traitfuse.fusion.scale import threshold
-from traitfuse.gallery.decision import DEFAULT_FMR, Decision, decide
+from traitfuse.gallery.decision import USUAL_THRESHOLD, Decision, decide
 from traitfuse.gallery.probe import Probe
 from traitfuse.matchers.associative_memory import FORMS
 from traitfuse.recognizer import Recognizer, Sample, Stack
@@ -50,20 +49,19 @@ def outcomes(
 ) -> list[Outcome]:
     """One for each kind of attempt."""
     enrolled = {user.name: [each for pair in user.enrolled for each in pair] for user in users}
-    everyone = Stack.of([sample[:2] for sample in own] for own in enrolled.values())
-    solved, limit = recognizer.among(everyone, list(enrolled)), threshold(DEFAULT_FMR, "fmr")
+    solved = recognizer.among(Stack.each(enrolled.values()), list(enrolled))
 
     def decided(claim: tuple[str, str, Sequence[Sample]]) -> tuple[str, Decision]:
         kind, name, samples = claim
-        probe = Probe(samples, Stack.one(samples), solved.sources(samples), {})
-        return kind, decide(solved, probe, enrolled[name], limit, None)
+        probe = Probe.taken(solved, samples)
+        return kind, decide(solved, probe, enrolled[name], USUAL_THRESHOLD, None)
 
     found = {kind: Outcome(form, len(users), kind) for kind in KINDS}
     found[FRESH].attempts = sum(user.failed for user in users)
     for kind, decision in in_parallel(decided, _claims(form, users, strangers)):
         found[kind].attempts += 1
         found[kind].accepted += decision.accepted
-        found[kind].by_memory_alone += decision.score >= limit
+        found[kind].by_memory_alone += decision.score >= USUAL_THRESHOLD
     return list(found.values())
 
 

@@ -1,6 +1,5 @@
 """Run one row, and keep its scores, so that it is not run again."""
 
-import io
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,10 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from traitfuse.core.archives import open_archive, packed, read_arrays
 from traitfuse.core.arrays import Array, Floats
-from traitfuse.core.compute import in_parallel
-from traitfuse.core.errors import BadInput
-from traitfuse.core.files import write_bytes
+from traitfuse.core.compute import PROBES_A_TASK, in_parallel
+from traitfuse.core.files import reading, write_bytes
+from traitfuse.core.limits import MAX_SCORE_BYTES
 from traitfuse.core.progress import Progress
 from traitfuse.datasets import Dataset
 from traitfuse.recognizer import Recognizer, Sample, Stack
@@ -19,8 +19,6 @@ from traitfuse.reproduce.hand_network.rows import Row
 from traitfuse.reproduce.hand_network.split import Split, Whole, flat
 from traitfuse.training import train
 from traitfuse.training.networks import KIND
-
-PROBES_A_TASK = 48
 
 
 class Outcome(NamedTuple):
@@ -37,17 +35,17 @@ class Outcome(NamedTuple):
     device: str
 
     def save(self, path: Path) -> None:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **self._asdict())
-        write_bytes(path, buffer.getvalue())
+        write_bytes(path, packed(self._asdict()))
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                return cls(**{key: own if own.ndim else own.item() for key, own in arrays.items()})
-        except Exception as cause:  # zipfile and NumPy each have several errors for damage
-            raise BadInput(f"{path} is damaged ({cause}); delete it to run the row again") from None
+        refusal = f"{path} is damaged; delete it to run the row again"
+        with (
+            reading(path, MAX_SCORE_BYTES) as file,
+            open_archive(file, MAX_SCORE_BYTES, refusal) as archive,
+        ):
+            arrays = read_arrays(archive).items()
+            return cls(**{key: own if own.ndim else own.item() for key, own in arrays})
 
 
 def run(row: Row, split: Split, epochs: int, checkpoints: Path, progress: Progress) -> Outcome:

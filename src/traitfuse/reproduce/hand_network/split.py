@@ -96,9 +96,8 @@ class Split:
     def planes(self, wholes: Sequence[Whole], traits: int | None) -> Floats:
         """Of the first so many traits."""
         taken = self.traits[:traits]
-        parts = [tuple(s.region for s in each.samples if s.slot.trait in taken) for each in wholes]
-        joined = [Region(np.zeros((0, 0), np.uint8), 1, parts=own) for own in parts]
-        return stacked(joined, evened=False)
+        parts = [[s.region for s in each.samples if s.slot.trait in taken] for each in wholes]
+        return stacked(list(map(Region.joining, parts)), evened=False)
 
 
 def flat(subjects: Sequence[Sequence[Whole]]) -> tuple[list[Whole], Array]:

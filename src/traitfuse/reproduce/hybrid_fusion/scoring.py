@@ -15,7 +15,7 @@ from traitfuse.matchers.gabor_fisher.distances import similarities
 from traitfuse.matchers.gabor_fisher.reduction import fit_projection
 from traitfuse.matchers.gabor_fisher.settings import GaborFisherSettings
 from traitfuse.recognizer import Recognizer, Sample, Stack
-from traitfuse.recognizer.model import Sources
+from traitfuse.recognizer.sources import Sources
 from traitfuse.reproduce.hybrid_fusion.scenarios import Unit
 from traitfuse.reproduce.hybrid_fusion.split import Split
 
@@ -85,10 +85,7 @@ class DefaultScores:
                 enrolled[subject] += own
             else:
                 probes.append(own)
-        stacks = (
-            Stack.of([(sample.slot, sample.template) for sample in own] for own in side)
-            for side in (probes, enrolled)
-        )
+        stacks = map(Stack.each, (probes, enrolled))
         sources = list(map(recognizer.sources, probes))
         return cls(recognizer, recognizer.compare(*stacks), sources, split.size)
 

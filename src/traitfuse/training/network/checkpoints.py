@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from traitfuse.core.archives import open_archive, packed, read_arrays
 from traitfuse.core.arrays import Array
-from traitfuse.core.errors import BadInput
 from traitfuse.core.files import PathLike
 from traitfuse.training.networks import CHECKPOINT
 
@@ -40,13 +40,12 @@ class Run:
         for number, state in self.optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{key}": own for key, own in state.items()}
         arrays = {key: own.numpy(force=True) for key, own in tensors.items()}
-        buffer = io.BytesIO()
-        np.savez(buffer, log=self.log, checks=self.checks, allow_pickle=False, **arrays)
-        return buffer.getvalue()
+        return packed({"log": self.log, "checks": self.checks, **arrays})
 
     def restore(self, data: bytes, path: Path | None) -> None:
-        try:
-            arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
+        refusal = f"{path} is damaged; delete it to start afresh"
+        with open_archive(io.BytesIO(data), MAX_CHECKPOINT_BYTES, refusal) as archive:
+            arrays = read_arrays(archive)
             self.log, self.checks = arrays.pop("log").tolist(), arrays.pop("checks").tolist()
             states: dict[str, dict[str, Tensor]] = defaultdict(dict)
             for key, array in arrays.items():
@@ -63,5 +62,3 @@ class Run:
                 for number, state in states.items()
             }
             self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
-        except Exception as cause:  # zipfile, NumPy and PyTorch each have several errors for damage
-            raise BadInput(f"{path} is damaged ({cause}); delete it to start afresh") from None

@@ -34,7 +34,7 @@ def trained_state(
             lesson = Softmax(network, network.width, images, labels)
         else:
             ends = np.cumsum([len(own) for own in groups[:-1]], dtype=int)
-            traits = [[p.trait for p in own[0].region.parts or [own[0].region]] for own in groups]
+            traits = [[p.trait for p in own[0].region.members] for own in groups]
             parts = zip(np.split(images, ends), np.split(labels, ends), traits, strict=True)
             lesson = Margin(network, list(parts))
     checkpoint = checkpoint_in(checkpoints, settings.model_dump_json(), images, labels)

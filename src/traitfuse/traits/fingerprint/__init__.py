@@ -6,7 +6,7 @@ import numpy as np
 from traitfuse.core.arrays import Bytes, Floats
 from traitfuse.core.errors import NoTraitFound
 from traitfuse.core.minutiae import DPI
-from traitfuse.core.pipeline import Region, Scan, Trait
+from traitfuse.core.pipeline import NO_PIXELS, Region, Scan, Trait
 from traitfuse.imaging.pixels import resized, to_grey
 from traitfuse.traits.fingerprint.contact import CELL, find_contact
 from traitfuse.traits.fingerprint.ridges import WINDOW, Ridges, measure_ridges
@@ -29,7 +29,7 @@ def locate(scan: Scan) -> Region:
     """Crop the print, at 500 dpi."""
     if scan.minutiae is not None:
         quality = min(len(scan.minutiae) / FULL_MINUTIAE, 1.0)
-        return Region(np.zeros((0, 0), np.uint8), quality, minutiae=scan.minutiae)
+        return Region(NO_PIXELS, quality, minutiae=scan.minutiae)
     dpi = DPI if scan.dpi is None else scan.dpi
     grey = _resampled(scan.picture, dpi)
     contact = find_contact(grey)
