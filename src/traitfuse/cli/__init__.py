@@ -8,6 +8,7 @@ import typer
 
 from traitfuse.cli import demo, galleries, images, reproduce, research, scores, serve
 from traitfuse.cli.output import EXIT_BAD_INPUT, EXIT_FAILURE, error_result, report_error
+from traitfuse.core.compute import ONE_THREAD
 from traitfuse.core.errors import StorageFailure, TraitfuseError
 
 app = typer.Typer(
@@ -40,9 +41,7 @@ def _options(
 
 
 def main() -> None:
-    # Work is spread over the cores by image and by pair, so libraries need no threads of their own.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.update({**ONE_THREAD, **os.environ})
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     try:
         app(prog_name="traitfuse")

@@ -185,9 +185,11 @@ def finish_with(decision: "Decision", json: bool) -> None:
 
 
 def open_or_create(
-    location: str, model: Path | None, cluster: "Cluster | None" = None
+    location: str, model: Path | None, cluster: "Cluster | None" = None, helpers: int = 0
 ) -> "Gallery":
-    gallery = traitfuse.Gallery.open(location, create=True, model=model, cluster=cluster)
+    gallery = traitfuse.Gallery.open(
+        location, create=True, model=model, cluster=cluster, helpers=helpers
+    )
     if gallery.created:
         message(f"created {gallery.store.database.name}. {upkeep.key_notice(gallery)}")
     return gallery

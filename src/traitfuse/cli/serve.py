@@ -24,6 +24,7 @@ from traitfuse.cli.arguments import (
 from traitfuse.cli.galleries import open_or_create
 from traitfuse.cli.output import message, result, table
 from traitfuse.cli.upkeep import ledger
+from traitfuse.core.compute import cores
 from traitfuse.core.extras import require
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ app.add_typer(token_app, name="token")
 
 SHARD_WAIT = 2.0  # seconds that a search waits for a lost shard
 
+USUAL_HELPERS = 4  # each takes memory, and more would mostly wait for the serving process
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port, or 0 for any free one.")]
 TokenName = Annotated[str, typer.Argument(metavar="NAME", help="As the audit trail shows it.")]
 
@@ -57,6 +59,10 @@ def serve(
     failed_searches: Annotated[
         int, typer.Option(help="How many identifications a token may fail in 150 seconds.")
     ] = 5,
+    helpers: Annotated[
+        int | None,
+        typer.Option(min=0, max=64, help="Processes that read images. [default: by the cores]"),
+    ] = None,
     model: Model = None,
     scheduler: Scheduler = None,
     json: Json = False,
@@ -68,11 +74,12 @@ def serve(
     from traitfuse.storage.access import Tokens
 
     settings = Settings(fmr, fpir, min_traits, failed_searches)
+    helpers = min(cores() - 1, USUAL_HELPERS) if helpers is None else helpers
     endpoint = Endpoint(host, port, tls_cert, tls_key, behind_tls_proxy)
     with (
         endpoint.listen() as listener,
         connected(scheduler, SHARD_WAIT) as cluster,
-        open_or_create(gallery, model, cluster) as opened,
+        open_or_create(gallery, model, cluster, helpers) as opened,
     ):
         url, secret = endpoint.url(listener), Tokens(opened.store.database).first_admin()
         lines = [f"admin token, shown only this once: {secret}"] if secret else []

@@ -1,5 +1,6 @@
 """Compiled kernels, and the threads that run them."""
 
+import math
 import os
 import zlib
 from collections import deque
@@ -9,6 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+# Work is spread over the cores by image and by pair, so libraries need no threads of their own.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 PROBES_A_TASK = 48  # more share the work of preparing references; fewer keep all cores busy
 
 Item = TypeVar("Item")
@@ -42,11 +46,29 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
+def load_numba() -> None:
+    """Now, and not in the first call of a kernel, which it would delay by tenths of a second."""
+    kernel(_nothing)()
+
+
+def _nothing() -> None:
+    pass
+
+
 def cores() -> int:
     """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(min(allowed or 1, _quota()))
+
+
+@cache
+def _quota() -> float:
+    """A container may see every core of its host, and have the time of only a few."""
+    try:
+        time, period = map(int, CPU_QUOTA.read_text().split())
+    except (OSError, ValueError):  # there is no such file, or it says "max"
+        return math.inf
+    return math.ceil(time / period)
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

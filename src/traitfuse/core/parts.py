@@ -70,13 +70,16 @@ class Part:
             return f"{self.slot} ({os.fspath(self.source)})"
         return str(self.slot)
 
+    def named(self, error: AcquisitionError) -> AcquisitionError:
+        """With a message that starts with the label."""
+        return type(error)(f"{self.label}: {error}")
+
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
-        """Start the message of a failure to acquire with the label. The original is its cause."""
         try:
             yield
         except AcquisitionError as cause:
-            raise type(cause)(f"{self.label}: {cause}") from cause
+            raise self.named(cause) from None
 
 
 def plain(word: str) -> str:
@@ -103,9 +106,9 @@ def checked_name(name: str, kind: str = "subject") -> str:
     return name
 
 
-def check_count(value: object, name: str) -> None:
-    if not (isinstance(value, Integral) and int(value) >= 1):
-        raise BadInput(f"{name} is a whole number from 1 up, not {value!r}")
+def check_count(value: object, name: str, least: int = 1) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise BadInput(f"{name} is a whole number from {least} up, not {value!r}")
 
 
 def as_parts(given: Parts) -> list[Part]:

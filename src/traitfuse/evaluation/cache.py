@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 import traitfuse
 from traitfuse.core.arrays import Bytes
 from traitfuse.core.errors import BadInput, GalleryError
 from traitfuse.core.files import PathLike, make_folder, read_bytes, write_bytes
+from traitfuse.core.frames import Frame
 from traitfuse.core.keys import Keys, usual_key_file
 from traitfuse.core.limits import MAX_IMAGE_BYTES
 from traitfuse.core.parts import Slot
@@ -57,17 +57,16 @@ class TemplateCache:
         """None too for a file that is damaged, or was sealed with another key."""
         try:
             sealed = read_bytes(self._folder / key, MAX_IMAGE_BYTES)
-            data = io.BytesIO(self._keys.unseal(sealed, ["cache", key]))
+            data = self._keys.unseal(sealed, ["cache", key])
         except (BadInput, GalleryError):
             return None
-        sizes, qualities, sources = json.loads(data.readline())
-        templates = [(Slot(*slot), np.frombuffer(data.read(n), np.uint8)) for slot, n in sizes]
+        (slots, qualities, sources), arrays = Frame.read(io.BytesIO(data))
+        templates = [(Slot(*slot), own) for slot, own in zip(slots, arrays, strict=True)]
         return Encoded(templates, qualities, {Slot(*slot): number for slot, number in sources})
 
     def put(self, key: str, encoded: Encoded) -> None:
-        sizes = [(slot, len(template)) for slot, template in encoded.templates]
-        head = json.dumps([sizes, encoded.qualities, list(encoded.sources.items())]).encode()
-        data = b"".join([head, b"\n", *(template.tobytes() for _, template in encoded.templates)])
+        slots, arrays = zip(*encoded.templates, strict=True)
+        data = Frame([slots, encoded.qualities, list(encoded.sources.items())], arrays).to_bytes()
         write_bytes(self._folder / key, self._keys.seal(data, ["cache", key]), private=True)
 
 

@@ -19,6 +19,7 @@ from traitfuse.gallery.records import to_sample
 from traitfuse.gallery.searching import DEFAULT_FPIR, Search
 from traitfuse.gallery.shard import Workers
 from traitfuse.recognizer import Recognizer
+from traitfuse.recognizer.crew import Crew
 from traitfuse.storage import State, Store, audit
 from traitfuse.storage.ledger import Ledger
 
@@ -38,9 +39,10 @@ class Gallery(Ledger):
     An `actor` is whoever asks, for the audit trail.
     """
 
-    def __init__(self, store: Store, cluster: Workers | None = None) -> None:
+    def __init__(self, store: Store, cluster: Workers | None = None, helpers: int = 0) -> None:
         super().__init__(store)
         self.cluster, self.tracker = cluster, Tracker(store, cluster)
+        self._crew = Crew(helpers)
 
     @classmethod
     def open(
@@ -51,15 +53,18 @@ class Gallery(Ledger):
         model: PathLike | Recognizer | None = None,
         key_file: PathLike | None = None,
         cluster: Workers | None = None,
+        helpers: int = 0,
     ) -> Self:
         """A file, or a postgresql:// URL. `model` must be the gallery's, unless this creates it.
 
         With a `cluster`, its workers hold the index, and read the images of an import.
+        `helpers` are processes that read probes' images, for a program that calls on many threads.
         """
+        check_count(helpers, "helpers", least=0)
         wanted = None if model is None else Recognizer.open(model)
         data = wanted and wanted.to_bytes()
         new_model = (lambda: data or Recognizer.of().to_bytes()) if create else None
-        gallery = cls(Store(location, key_file, new_model), cluster)
+        gallery = cls(Store(location, key_file, new_model), cluster, helpers)
         try:
             with gallery.store.reading() as view:
                 if wanted and not upgrading.same_model(view.model(view.state.model), wanted):
@@ -83,6 +88,7 @@ class Gallery(Ledger):
     def close(self) -> None:
         super().close()
         self.tracker.drop()
+        self._crew.close()
 
     @property
     def recognizer(self) -> Recognizer:
@@ -127,7 +133,7 @@ class Gallery(Ledger):
         check_min_traits(min_traits)
 
         def work(now: Current) -> Decision:
-            probe = Probe.of(now.recognizer, parts)
+            probe = Probe.of(now.recognizer, parts, self._crew)
             with now.reading() as view:
                 number = view.numbers([name]).get(name)
                 records = view.records([number])[number] if number else []
@@ -156,7 +162,7 @@ class Gallery(Ledger):
         check_min_traits(min_traits)
         search, number = self.tracker.run(
             lambda now: searching.identify(
-                now, Probe.of(now.recognizer, parts), fpir, top, min_traits
+                now, Probe.of(now.recognizer, parts, self._crew), fpir, top, min_traits
             )
         )
         self._log("identify", actor, number, "identified" if search else "nobody known")

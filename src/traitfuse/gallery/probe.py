@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from traitfuse.core.errors import NoTraitFound
 from traitfuse.core.parts import Part, Parts, as_parts
 from traitfuse.recognizer import Recognizer, Sample, Stack
+from traitfuse.recognizer.crew import Crew
 from traitfuse.recognizer.sources import Sources
+from traitfuse.recognizer.taking import take
 
 
 @dataclass(frozen=True)
@@ -20,21 +22,22 @@ class Probe:
     """Why each of the other parts shows no trait."""
 
     @classmethod
-    def of(cls, recognizer: Recognizer, given: Parts) -> Self:
+    def of(cls, recognizer: Recognizer, given: Parts, crew: Crew | None = None) -> Self:
         """A part that shows no trait is left out. An unreadable one is the caller's mistake."""
         parts = as_parts(given)
         counts = Counter(part.slot for part in parts)
-        samples, refused, reasons = [], {}, []
-        for number, part in enumerate(parts, 1):
-            try:
-                samples.append(acquire(recognizer, part))
-            except NoTraitFound as cause:
+        [(samples, sources, errors)] = (crew.take if crew else take)(recognizer, [parts])
+        refused, reasons = {}, []
+        for number, (part, error) in enumerate(zip(parts, errors, strict=True), 1):
+            if isinstance(error, NoTraitFound):
                 name = f"{part.slot} (part {number})" if counts[part.slot] > 1 else str(part.slot)
-                refused[name] = str(cause.__cause__)
-                reasons.append(str(cause))
+                refused[name] = str(error)
+                reasons.append(str(part.named(error)))
+            elif error:
+                raise part.named(error)
         if not samples:
             raise NoTraitFound("\n".join(reasons))
-        return replace(cls.taken(recognizer, recognizer.with_joins(samples)), refused=refused)
+        return cls(samples, Stack.one(samples), sources, refused)
 
     @classmethod
     def taken(cls, recognizer: Recognizer, samples: Sequence[Sample]) -> Self:

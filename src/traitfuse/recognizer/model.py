@@ -140,8 +140,11 @@ class Recognizer:
 
     def with_joins(self, capture: Sequence[Sample]) -> list[Sample]:
         """A capture's samples, and after them those that the joins make of them."""
+        return [*capture, *(self.encode(*each) for each in self.joined(capture))]
+
+    def joined(self, capture: Sequence[Sample]) -> list[tuple[Slot, Region]]:
         joins = [channel.join for channel in self.channels.values() if channel.join]
-        return [*capture, *(self.encode(*each) for join in joins for each in join.regions(capture))]
+        return [each for join in joins for each in join.regions(capture)]
 
     def compare(self, probes: Stack, references: Stack) -> dict[Slot, Floats]:
         """The scores of each slot that both sides have, probes × references."""

@@ -1,21 +1,19 @@
 """Fit each channel's matcher, and its scale on subjects that the matcher has not seen."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from traitfuse.core.compute import in_parallel
-from traitfuse.core.errors import AcquisitionError
 from traitfuse.core.files import PathLike
 from traitfuse.core.pipeline import Matcher
 from traitfuse.core.progress import Progress, silent
 from traitfuse.datasets import Capture, Dataset
 from traitfuse.datasets.dataset import name_mark
 from traitfuse.recognizer import Recipe, Recognizer, Sample
+from traitfuse.recognizer.acquisition import acquire_all
 from traitfuse.recognizer.channel import Channel
-from traitfuse.recognizer.model import locate
 from traitfuse.training import networks
 from traitfuse.training.examples import Example, check_enough, impostor_scores, scale_of
 
@@ -45,7 +43,7 @@ def train(
         if trait in dataset.traits and not (channel.scale and (trait, bool(channel.join)) in kept):
             fitted[name] = channel
     groups = networks.sharing(recipe, fitted)
-    captures = located(dataset.captures, progress)
+    captures = list(zip(dataset.captures, located(dataset.captures, progress), strict=True))
     examples = {name: _examples(name, channel, captures) for name, channel in fitted.items()}
     for name, own in examples.items():
         check_enough(name, own)
@@ -55,7 +53,7 @@ def train(
     for group in groups:
         fitted |= networks.fit(group, examples, checkpoints, progress)
     channels |= fitted
-    marks = frozenset().union(*(capture.marks() for capture in dataset.captures if fitted))
+    marks = frozenset().union(*in_parallel(Capture.marks, dataset.captures if fitted else ()))
     marks |= {name_mark(subject) for subject in dataset.subjects if fitted}
     name = f"{untrained.name}, trained on {dataset.name}"
     return replace(untrained, name=name, channels=channels, trained_on=marks)
@@ -67,31 +65,19 @@ def halves(subjects: Sequence[str]) -> tuple[list[str], list[str]]:
     return shuffled[0::2], shuffled[1::2]
 
 
-def located(captures: Sequence[Capture], progress: Progress) -> list[tuple[str, list[Sample]]]:
-    """Each capture's subject, and its usable parts as samples that have no template yet."""
-
-    def one(capture: Capture) -> tuple[str, list[Sample]]:
-        samples = []
-        for part in capture.parts:
-            with suppress(AcquisitionError):
-                samples.append(Sample(part.slot, np.empty(0, np.uint8), locate(part)))
-        return capture.subject, samples
-
-    results = []
-    for result in in_parallel(one, captures):
-        results.append(result)
-        progress("Reading images", len(results), len(captures))
-    return results
+def located(captures: Sequence[Capture], progress: Progress) -> list[Sequence[Sample]]:
+    """Each capture's usable parts, as samples that have no template yet."""
+    return [each.samples for each in acquire_all(None, captures, progress)]
 
 
 def _examples(
-    name: str, channel: Channel, captures: Sequence[tuple[str, list[Sample]]]
+    name: str, channel: Channel, captures: Sequence[tuple[Capture, Sequence[Sample]]]
 ) -> list[Example]:
     found = []
-    for subject, samples in captures:
+    for capture, samples in captures:
         alone = [(sample.slot, sample.region) for sample in samples if sample.slot.trait == name]
         own = channel.join.regions(samples) if channel.join else alone
-        found += [Example(subject, slot.position, region) for slot, region in own]
+        found += [Example(capture.subject, slot.position, region) for slot, region in own]
     return found
 
 

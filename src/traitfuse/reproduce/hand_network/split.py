@@ -46,12 +46,12 @@ class Split:
     def of(cls, dataset: Dataset, name: str, progress: Progress) -> Self:
         slots = sorted(dataset.slots, key=lambda slot: ORDER.index(slot.trait))
         found, mark = defaultdict(list), hashlib.sha256(repr(slots).encode())
-        for capture, (subject, samples) in zip(
+        for capture, samples in zip(
             dataset.captures, located(dataset.captures, progress), strict=True
         ):
             first = {each.slot: each for each in reversed(samples) if each.region.pixels.size}
             if len(first) == len(slots):
-                found[subject].append(Whole(capture, [first[slot] for slot in slots]))
+                found[capture.subject].append(Whole(capture, [first[slot] for slot in slots]))
                 mark.update(capture.name.encode(errors="replace"))
                 for slot in slots:
                     mark.update(first[slot].region.pixels.tobytes())

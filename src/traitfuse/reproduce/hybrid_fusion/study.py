@@ -47,7 +47,7 @@ class Study:
     def of(cls, dataset: Dataset, progress: Progress) -> Self:
         split, recognizer = Split.of(dataset), Recognizer.of()
         slots = Dataset(dataset.name, tuple(split.captures)).slots
-        captures = [samples for _, samples in located(split.captures, progress)]
+        captures = located(split.captures, progress)
         codes = list(in_parallel(codes_of, captures))
         if not any(codes):
             raise NoTraitFound(f"{dataset.name} has no image that gives Gabor features")
