@@ -8,6 +8,7 @@ so mypy passes over this file.
 """
 
 import operator
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -31,7 +32,8 @@ class _Vector(types.Type):
 
 
 _REAL, _WHOLE, _SHORT = _Vector(types.float32), _Vector(types.int32), _Vector(types.int16)
-_WIDE_SHORTS = ir.VectorType(_I32, SHORTS)
+_INTEGERS = {types.int32: _WHOLE, types.int16: _SHORT}
+_WIDE_SHORTS, _BYTES = ir.VectorType(_I32, SHORTS), ir.VectorType(ir.IntType(8), 2 * SHORTS)
 
 
 @register_model(_Vector)
@@ -72,13 +74,46 @@ def _address(context, builder, kind, array, index, lanes):
 @intrinsic
 def load(_, array, index):
     """The values from flat `index` on, of a contiguous array. Those of uint16 turn real."""
-    vector = {types.int32: _WHOLE, types.int16: _SHORT}.get(array.dtype, _REAL)
+    vector = _INTEGERS.get(array.dtype, _REAL)
 
     def build(context, builder, signature, values):
         lanes = builder.load(_address(context, builder, array, *values, vector.width), align=1)
         return builder.uitofp(lanes, _REAL.llvm) if array.dtype == types.uint16 else lanes
 
     return vector(array, types.intp), build
+
+
+@intrinsic
+def load_eight(_, array, index, step):
+    """A tuple of `load` at `index`, `index` + `step`, and so on."""
+    return _eight(
+        array, lambda context, builder, place, vector: builder.load(place(vector.width), align=1)
+    )
+
+
+@intrinsic
+def splat_eight(_, array, index, step):
+    """A tuple of the values at those places, each in every lane."""
+
+    def one(context, builder, place, vector):
+        return _shuffle(builder, builder.load(place(1), align=1), [0] * vector.width)
+
+    return _eight(array, one)
+
+
+def _eight(array, one):
+    vector = _INTEGERS[array.dtype]
+
+    def build(context, builder, signature, values):
+        data, index, step = values
+        places = (builder.add(index, builder.mul(step, step.type(k))) for k in range(8))
+        found = [
+            one(context, builder, partial(_address, context, builder, array, data, at), vector)
+            for at in places
+        ]
+        return context.make_tuple(builder, signature.return_type, found)
+
+    return types.UniTuple(vector, 8)(array, types.intp, types.intp), build
 
 
 @intrinsic
@@ -171,6 +206,46 @@ def scaled(_, vector, factor):
     return _SHORT(_SHORT, _SHORT), build
 
 
+def _has_popcount(context):
+    """For vectors. x86 gained it with AVX-512, and LLVM spends nine steps to do without."""
+    triple, _, features = context.codegen().magic_tuple()
+    return not triple.startswith("x86") or "+avx512bitalg" in features
+
+
+def _counted_by_adders(builder, words):
+    """Full adders leave a third as many vectors to count, and bytes are counted sooner."""
+    if not words:
+        return _BYTES(None)
+    carries = []
+    while len(words) > 2:
+        a, b, c, *words = words
+        odd = builder.xor(a, b)
+        words.insert(0, builder.xor(odd, c))
+        carries.append(builder.or_(builder.and_(a, b), builder.and_(odd, c)))
+    twos = _counted_by_adders(builder, carries)
+    counts = (_call(builder, "ctpop", builder.bitcast(word, _BYTES)) for word in words)
+    return reduce(builder.add, counts, builder.add(twos, twos))
+
+
+@intrinsic
+def bits_in(_, vectors):
+    """The sum of the popcounts of a tuple of up to 31 vectors of shorts or of wholes."""
+
+    def build(context, builder, signature, values):
+        words = cgutils.unpack_tuple(builder, values[0])
+        if _has_popcount(context):
+            return reduce(builder.add, (_call(builder, "ctpop", word) for word in words))
+        sums = _counted_by_adders(builder, words)
+        while (bits := sums.type.element.width) < vectors.dtype.lane.bitwidth:
+            wide = ir.VectorType(ir.IntType(2 * bits), sums.type.count // 2)
+            pairs = builder.bitcast(sums, wide)
+            low, high = wide([2**bits - 1] * wide.count), wide([bits] * wide.count)
+            sums = builder.add(builder.and_(pairs, low), builder.lshr(pairs, high))
+        return sums
+
+    return vectors.dtype(vectors), build
+
+
 def _unary(on_reals, on_integers=None, result=lambda vector: vector):
     def typer(_, vector):
         emit = on_reals if vector.real else on_integers
@@ -196,7 +271,6 @@ peak = _unary(
     lambda vector: vector.lane,
 )
 real = _unary(None, lambda builder, v: builder.sitofp(v, _REAL.llvm), lambda _: _REAL)
-popcount = _unary(None, _calling("ctpop"))
 magnitude = _unary(_calling("fabs"), _calling("abs", cgutils.false_bit))
 floor, nearest, root = (_unary(_calling(name)) for name in ("floor", "rint", "sqrt"))
 

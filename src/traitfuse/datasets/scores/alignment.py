@@ -6,7 +6,7 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.errors import BadInput
-from traitfuse.datasets.scores.pairs import Pairs, ScoreSet, Side
+from traitfuse.datasets.scores.pairs import Pairs, ScoreSet, Side, repeats
 
 MIN_SORTED = 20  # scores in order that cannot be so by chance
 
@@ -39,7 +39,7 @@ def _one_way_round(sides: Sequence[tuple[Side, Side]]) -> Sequence[tuple[Side, S
     ordered = np.stack([np.concatenate(numbers[0::2]), np.concatenate(numbers[1::2])])
     keys = ordered.min(axis=0) * len(names) + ordered.max(axis=0)
     ends = np.cumsum([len(probes.numbers) for probes, _ in sides])[:-1]
-    if any(len(np.unique(own)) < len(own) for own in np.split(keys, ends)):
+    if any(map(repeats, np.split(keys, ends))):
         return sides
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     turned = ordered[:, firsts[places]]

@@ -38,8 +38,8 @@ class Numbers:
 
     def unusable(self, scores: Floats) -> list[int]:
         """Turn the failure codes into NaN, and give the places of scores that are out of range."""
-        codes = np.array(self._missing).astype(scores.dtype)
-        scores[np.isin(scores, codes)] = np.nan
+        for code in np.array(self._missing).astype(scores.dtype):
+            scores[scores == code] = np.nan
         return list(np.flatnonzero(np.abs(scores) > np.float64(MAX_GIVEN_SCORE))[:1])
 
     def finish(self) -> None:

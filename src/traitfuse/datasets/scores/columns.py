@@ -3,17 +3,27 @@
 import re
 from collections import Counter
 from itertools import chain, dropwhile, islice
+from operator import itemgetter
 
 from traitfuse.core.errors import BadInput
 from traitfuse.datasets.scores.cells import Numbers, is_score
-from traitfuse.datasets.table import MAX_TITLE_ROWS, Rows, filled, lines_of, split_rows
+from traitfuse.datasets.table import (
+    BLOCK,
+    MAX_TITLE_ROWS,
+    Blocks,
+    Rows,
+    filled,
+    in_blocks,
+    lines_of,
+    split_rows,
+)
 
 SAMPLE = 2 * MAX_TITLE_ROWS  # rows that are looked at to tell a file's form
 COMMENT = re.compile(r"(?m)^[ \t]*#(?!N/A|[A-Z/0]+[!?]\s*$)[^\r\n]*")  # not a spreadsheet's #NUM!
 HEADING = re.compile(r"(?i)(scores?|distances?|similarity|genuine|impost[eo]rs?)$")
 
 
-def split_columns(text: str, numbers: Numbers, *, named: bool) -> tuple[int, int, Rows]:
+def split_columns(text: str, numbers: Numbers, *, named: bool) -> tuple[int, int, Blocks]:
     """The first row's line and width, and all rows. `named` rows may hold subjects' names."""
     text = COMMENT.sub("", text) if "#" in text else text
     start = "".join(islice(filter(str.strip, lines_of(text)), SAMPLE))
@@ -43,23 +53,23 @@ def split_columns(text: str, numbers: Numbers, *, named: bool) -> tuple[int, int
         raise BadInput(f"{numbers.path} holds no scores")
     first = head[0][0]
 
-    def even() -> Rows:
-        for line, cells in chain(head, rows):
-            if len(cells) != width:
+    def even(left: Rows) -> Blocks:
+        while block := list(islice(left, BLOCK)):
+            for line, cells in [row for row in block if len(row[1]) != width]:
                 if len(cells) < width or any(cells[width:]):
                     usual = f"line {first} has" if line != first else "most lines have"
                     raise numbers.error(line, f"{len(cells)} columns, where {usual} {width}")
                 del cells[width:]
-            yield line, cells
+            yield from in_blocks(iter(block))
 
-    return first, width, even()
+    return first, width, even(chain(head, rows))
 
 
 def _split(text: str, separator: str, numbers: Numbers) -> Rows:
     """With no separator, at spaces and tabs."""
     if separator:
         return split_rows(numbers.path, text, separator)
-    return (row for row in enumerate(map(str.split, lines_of(text)), 1) if row[1])
+    return filter(itemgetter(1), enumerate(map(str.split, lines_of(text)), 1))
 
 
 def _scored(text: str, separator: str) -> int:

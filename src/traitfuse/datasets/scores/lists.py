@@ -1,8 +1,8 @@
 """Files with one pair on each line: our CSV, bob's CSV and columns, and bare scores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, count, islice
+from collections.abc import Callable, Sequence
+from itertools import chain, count
 
 import numpy as np
 
@@ -12,45 +12,44 @@ from traitfuse.datasets.entry import joined_name
 from traitfuse.datasets.scores.cells import Numbers, is_score
 from traitfuse.datasets.scores.columns import SAMPLE, split_columns
 from traitfuse.datasets.scores.pairs import Pairs, Side, plain_name
-from traitfuse.datasets.table import Rows, under_header
+from traitfuse.datasets.table import Blocks, under_header
 
 OURS = ("reference", "probe", "score")
 BOBS = ("bio_ref_subject_id", "probe_subject_id", "score")
 BOBS_SAMPLES = ("template_id", "reference_id", "key")  # as its versions name a side's sample
 BOBS_COLUMNS = {4: ((1, 2), (0,)), 5: ((2, 3), (0, 1))}  # those that name probe and reference
 LABELS = {"1": True, "+1": True, "1.0": True, "-1": False, "-1.0": False}
-BLOCK = 512  # rows turned into arrays at once; many more keep the garbage collector busy
 
 
 def read_ours(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
-    header, rows = under_header(numbers.path, text, OURS)
+    header, blocks = under_header(numbers.path, text, OURS)
     reference, probe, score = map(header.index, OURS)
-    return _named(rows, numbers, ([probe], [reference]), score, "".join)
+    return _named(blocks, numbers, ([probe], [reference]), score, "".join)
 
 
 def read_bobs(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
-    header, rows = under_header(numbers.path, text, BOBS)
+    header, blocks = under_header(numbers.path, text, BOBS)
 
     def naming(side: str) -> list[int]:
         names = [f"{side}_{field}" for field in ("subject_id", *BOBS_SAMPLES)]
         return [header.index(name) for name in names if name in header][:2]
 
     sides = naming("probe"), naming("bio_ref")
-    return _named(rows, numbers, sides, header.index("score"), joined_name)
+    return _named(blocks, numbers, sides, header.index("score"), joined_name)
 
 
 def read_columns(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
     """Bob's 2, 4 or 5 columns."""
-    line, width, rows = split_columns(text, numbers, named=True)
+    line, width, blocks = split_columns(text, numbers, named=True)
     if width in BOBS_COLUMNS:
-        return _named(rows, numbers, BOBS_COLUMNS[width], -1, joined_name)
+        return _named(blocks, numbers, BOBS_COLUMNS[width], -1, joined_name)
     if width == 1:
         raise numbers.error(line, "bare scores need the file of their impostors (--impostor FILE)")
     if width != 2:
         forms = f"bob's files have 2, 4 or 5, and a CSV needs the header {','.join(OURS)}"
         raise numbers.error(line, f"there are {width} columns; {forms}")
     genuine, scores = list[bool](), []
-    for lines, (labels, cells) in _blocks(rows):
+    for lines, (labels, cells) in blocks:
         for line, label in zip(lines, labels, strict=True):
             if label not in LABELS:
                 raise numbers.error(line, f"a label is 1 (genuine) or -1, not {label[:40]!r}")
@@ -61,30 +60,23 @@ def read_columns(text: str, numbers: Numbers) -> tuple[Pairs, Floats]:
 
 def read_bare(text: str, numbers: Numbers) -> Floats:
     """Scores of one kind: the last column, under any header, or else all those of a lone line."""
-    _, _, rows = split_columns(text, numbers, named=False)
-    head = list(islice(rows, SAMPLE))
-    if len(head) == 1 and all(map(is_score, head[0][1])):
-        return numbers.read(head[0][1], [head[0][0]] * len(head[0][1]))
-    leads = [cells[-1].partition(",")[0] for _, cells in head if "," in cells[-1]]
+    _, width, blocks = split_columns(text, numbers, named=False)
+    lines, columns = head = next(blocks)
+    if len(lines) == 1 and all(map(is_score, lone := [cell for (cell,) in columns])):
+        return numbers.read(lone, [lines[0]] * width)
+    leads = [cell.partition(",")[0] for cell in columns[-1][:SAMPLE] if "," in cell]
     if len(leads) > 2 and leads in (_counting(0, len(leads)), _counting(1, len(leads))):
         cause = "the comma may mark decimals or follow a row's number; use spaces between columns"
-        raise numbers.error(head[0][0], cause)
-    blocks = _blocks(chain(head, rows))
-    return np.concatenate([numbers.read(columns[-1], lines) for lines, columns in blocks])
+        raise numbers.error(lines[0], cause)
+    return np.concatenate([numbers.read(own[-1], at) for at, own in chain([head], blocks)])
 
 
 def _counting(start: int, length: int) -> list[str]:
     return list(map(str, range(start, start + length)))
 
 
-def _blocks(rows: Rows) -> Iterator[tuple[Sequence[int], list[Sequence[str]]]]:
-    while block := list(islice(rows, BLOCK)):
-        lines, cells = zip(*block, strict=True)
-        yield lines, list(zip(*cells, strict=False))
-
-
 def _named(
-    rows: Rows,
+    blocks: Blocks,
     numbers: Numbers,
     naming: Sequence[Sequence[int]],
     score: int,
@@ -94,7 +86,7 @@ def _named(
     known = [defaultdict[tuple[str, ...], int](count().__next__) for _ in naming]
     places: list[list[Array]] = [[], []]
     scores = []
-    for lines, columns in _blocks(rows):
+    for lines, columns in blocks:
         scores.append(numbers.read(columns[score], lines))
         for fields, seen, own in zip(naming, known, places, strict=True):
             if "" in columns[fields[0]]:

@@ -17,6 +17,10 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFC", name if "/" in name else name.replace("\\", "/"))
 
 
+def repeats(keys: Array) -> bool:
+    return bool((np.diff(np.sort(keys)) == 0).any())  # np.unique would hash, which is far slower
+
+
 class Side(NamedTuple):
     """The probes or the references."""
 
@@ -78,7 +82,7 @@ class Pairs:
     @cached_property
     def repeat(self) -> bool:
         """Whether some pair is there twice, so that names do not tell the captures apart."""
-        return bool((np.diff(np.sort(self.keys)) == 0).any())
+        return repeats(self.keys)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,12 @@ DET_TICKS = (1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 0.5)
 CURVE_STEPS = 200  # in a decade of either rate; more only make the files larger
 HISTOGRAM_BINS = 80
 MAX_LABEL = 40
-STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42}  # publishers refuse Type 3 fonts
+STYLE: Any = {
+    "text.parse_math": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "font.family": ["STIXGeneral", "DejaVu Sans"],  # the first is embedded in a fifth of the time
+    "font.size": 12,
+}
 FMR_LABEL = "False match rate, %"
 
 _deviate = np.vectorize(NormalDist().inv_cdf, otypes=[float])
@@ -60,10 +65,10 @@ class Plot:
             axes = figure.add_axes((0.18, 0.14, 0.79, 0.83), xlabel=self.across, ylabel=self.up)
             axes.grid(alpha=0.3)
             axes.spines[["top", "right"]].set_visible(False)
-            axes.tick_params(labelsize=9)
+            axes.tick_params(labelsize=10)
             self.draw(axes)
             if axes.get_legend_handles_labels()[0]:
-                axes.legend(fontsize=9, edgecolor="none")
+                axes.legend(fontsize=10, edgecolor="none")
             blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             figure.savefig(svg, format="svg", metadata=blank)
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
@@ -94,7 +99,7 @@ def det(
         for axis, limit, low in zip((axes.xaxis, axes.yaxis), ("xlim", "ylim"), lows, strict=True):
             ticks = [tick for tick in DET_TICKS if tick > low]
             ticks = ticks[-1::-2] if len(ticks) > 7 else ticks
-            axis.set_ticks(_deviate(ticks), [_plain(100 * tick) for tick in ticks], fontsize=8)
+            axis.set_ticks(_deviate(ticks), [_plain(100 * tick) for tick in ticks], fontsize=10)
             axes.set(**{limit: (_deviate(low) - 0.05, 0.05)})
 
     return Plot(name, caption, FMR_LABEL, "False non-match rate, %", draw)

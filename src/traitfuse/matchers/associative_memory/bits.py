@@ -4,7 +4,7 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.compute import kernel
-from traitfuse.matchers.vectors import WIDTH, load, popcount, real, total
+from traitfuse.matchers.vectors import WIDTH, bits_in, load, real, total
 
 
 def signs(packed: Bytes, count: int) -> Floats:
@@ -29,6 +29,6 @@ def _differences(words: Array) -> Array:
         for column in range(row):
             one, other, count = words[row], words[column], 0
             for at in range(0, len(one), WIDTH):
-                count += int(total(real(popcount(load(one, at) ^ load(other, at)))))
+                count += int(total(real(bits_in((load(one, at) ^ load(other, at),)))))
             counts[row, column] = counts[column, row] = count
     return counts

@@ -15,15 +15,17 @@ from traitfuse.core.arrays import Array, Bytes
 from traitfuse.core.compute import inlined, kernel
 from traitfuse.matchers.vectors import (
     SHORTS,
+    bits_in,
     larger,
     load,
+    load_eight,
     magnitude,
     peak,
-    popcount,
     scaled,
     shorts,
     slide,
     smaller,
+    splat_eight,
     store,
     total,
 )
@@ -87,18 +89,10 @@ def _reference_words(cells: Bytes, gap: int, blocks: Array) -> None:
 
 
 @inlined
-def _column(words: Array) -> tuple[Shorts, ...]:
-    """Eight words, each in all lanes of a register."""
-    top = shorts(words[0]), shorts(words[1]), shorts(words[2]), shorts(words[3])
-    return (*top, shorts(words[4]), shorts(words[5]), shorts(words[6]), shorts(words[7]))
-
-
-@inlined
-def _differences(words: Array, at: int, column: tuple[Shorts, ...]) -> Shorts:
-    count = shorts(0)
-    for k in range(BLOCK):
-        count += popcount(load(words, at + k * words.shape[1]) ^ column[k])
-    return count
+def _unlike(words: Array, at: int, column: tuple[Shorts, ...]) -> tuple[Shorts, ...]:
+    own = load_eight(words, at, words.shape[1])
+    top = own[0] ^ column[0], own[1] ^ column[1], own[2] ^ column[2], own[3] ^ column[3]
+    return (*top, own[4] ^ column[4], own[5] ^ column[5], own[6] ^ column[6], own[7] ^ column[7])
 
 
 @inlined
@@ -107,14 +101,13 @@ def _agreement(
 ) -> tuple[float, float]:
     """Fill `block` with the bits in agreement beyond chance. Return their mean and spread."""
     half, stride = 4 * stage.gap, words.shape[1]
-    left, right = _column(reference[0]), _column(reference[1])
+    left, right = splat_eight(reference, 0, 1), splat_eight(reference, BLOCK, 1)
     chance, sums, magnitudes = shorts(BLOCK_BITS // 2), shorts(0), shorts(0)
     for shift in range(0, stage.shifts, 2):  # two rows at once share most of their loads
         at = start + shift * stride
-        upper = chance - _differences(words, at, left)
-        lower = chance - _differences(words, at + stride, left)
-        upper -= _differences(words, at + half, right)
-        lower -= _differences(words, at + stride + half, right)
+        upper = chance - bits_in(_unlike(words, at, left) + _unlike(words, at + half, right))
+        at += stride
+        lower = chance - bits_in(_unlike(words, at, left) + _unlike(words, at + half, right))
         store(block, shift * SHORTS, upper)
         store(block, (shift + 1) * SHORTS, lower)
         sums += upper + lower

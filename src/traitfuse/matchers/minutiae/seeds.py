@@ -5,20 +5,22 @@ import numpy as np
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.compute import inlined, kernel
 from traitfuse.matchers.minutiae import layout
-from traitfuse.matchers.minutiae.layout import FLOW_PLANES, HALVES, PLANES, SLOTS
+from traitfuse.matchers.minutiae.layout import PLANES, SLOTS
 from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
 from traitfuse.matchers.vectors import (
     WIDTH,
     below,
+    bits_in,
     floor,
     gather,
     larger,
     load,
-    popcount,
+    load_eight,
     ramp,
     real,
     root,
     splat,
+    splat_eight,
     store,
 )
 
@@ -41,21 +43,27 @@ def count_of(template: Array) -> int:
 
 
 @inlined
+def _bits(probe_codes: Array, slot: int, reference_codes: Array, first: int, half: int) -> Vector:
+    """For half of the spots: those known, and where the flow differs, neighbours meet, or not."""
+    at = layout.CODES // 2 + half * PLANES * SLOTS
+    k, f0, f1, f2, n0, n1, n2, n3 = load_eight(reference_codes, at + first, SLOTS)
+    j, g0, g1, g2, m0, m1, m2, m3 = splat_eight(probe_codes, at + slot, SLOTS)
+    known = k & j
+    return (
+        known,
+        ((f0 ^ g0) & known, (f1 ^ g1) & known, (f2 ^ g2) & known),
+        (n0 & m0, n1 & m1, n2 & m2, n3 & m3),
+        ((n0 ^ m0) & known, (n1 ^ m1) & known, (n2 ^ m2) & known, (n3 ^ m3) & known),
+    )
+
+
+@inlined
 def likeness(probe_codes: Array, slot: int, reference_codes: Array, first: int) -> Vector:
     """How alike one minutia's surroundings are to those of 16 others."""
-    spots = flow = shared = apart = splat(0)
-    for half in range(HALVES):
-        at = layout.CODES // 2 + half * PLANES * SLOTS
-        known = load(reference_codes, at + first) & probe_codes[at + slot]
-        spots += popcount(known)
-        for plane in range(1, PLANES):
-            ours = splat(probe_codes[at + plane * SLOTS + slot])
-            theirs = load(reference_codes, at + plane * SLOTS + first)
-            if plane <= FLOW_PLANES:
-                flow += popcount((ours ^ theirs) & known)
-            else:
-                shared += popcount(ours & theirs)
-                apart += popcount((ours ^ theirs) & known)
+    a = _bits(probe_codes, slot, reference_codes, first, 0)
+    b = _bits(probe_codes, slot, reference_codes, first, 1)
+    spots, flow = bits_in((a[0], b[0])), bits_in(a[1] + b[1])
+    shared, apart = bits_in(a[2] + b[2]), bits_in(a[3] + b[3])
     both = real(shared + shared)
     flow_gain = (FLOW_CHANCE * real(spots) - real(flow)) * (FLOW_WEIGHT / 128)
     return both / (both + real(apart) + CAUTION) + flow_gain
