@@ -61,7 +61,8 @@ def enrol(
 
         recognizer = traitfuse.Recognizer.open(model)
         for part in given:
-            acquire(recognizer, part)
+            if not Path(str(part.source)).is_fifo():  # which can be read only once
+                acquire(recognizer, part)
     with open_or_create(gallery, model) as opened:
         done = opened.enrol(subject, given, allow_duplicate=allow_duplicate)
     qualities = table([("", name, f"quality {value:.2f}") for name, value in done.qualities])

@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from traitfuse.core.blas import blas_threads
+
 # Work is spread over the cores by image and by pair, so libraries need no threads of their own.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -78,7 +80,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         yield from map(function, items)
         return
     waiting: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
+    with blas_threads(1), ThreadPoolExecutor(workers) as pool:
         for item in items:
             waiting.append(pool.submit(function, item))
             if len(waiting) > 2 * workers:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -31,15 +32,16 @@ class Scale:
             raise BadInput("a scale needs two or more rising knots, the first at score 0")
 
     def __call__(self, raw: Floats) -> Floats:
-        return np.asarray(np.interp(raw, *self._lines()))
+        return np.asarray(np.interp(raw, *self._lines))
 
     def raw_for(self, score: float) -> float:
-        return float(np.interp(score, *self._lines()[::-1]))
+        return float(np.interp(score, *self._lines[::-1]))
 
+    @cached_property
     def _lines(self) -> Floats:
         (before, below), (last, top) = self.knots[-2:]
         end = last + (last - before) / (top - below) * MAX_SCORE, top + MAX_SCORE
-        return np.transpose([*self.knots, end])
+        return np.transpose([*self.knots, end]).copy()
 
     @classmethod
     def fit(cls, impostors: Floats, stretch: float = 1.0) -> "Scale":

@@ -17,7 +17,7 @@ from traitfuse.gallery.decision import usual_traits
 from traitfuse.gallery.duplicates import duplicate_threshold, matches, probe_of
 from traitfuse.gallery.probe import Probe
 from traitfuse.gallery.recording import panels, records_of, with_scores
-from traitfuse.gallery.records import to_record, to_sample
+from traitfuse.gallery.records import to_sample
 from traitfuse.gallery.searching import fused, ranked
 from traitfuse.recognizer import Sample, Stack
 from traitfuse.storage import Edit, Record, Superseded, audit
@@ -96,16 +96,16 @@ def admit(
 def _applicant(
     name: str, samples: Sequence[Sample], number: int | None, stored: Mapping[int, Sequence[Record]]
 ) -> Applicant:
-    own = stored.get(number or 0, ())
-    # By the region, as another processor or an upgrade may round a template differently.
-    known = {_identity(record) for record in own}
-    new = {_identity(to_record(sample)): sample for sample in samples}
-    fresh = [sample for identity, sample in new.items() if identity not in known]
-    return Applicant(name, number, list(map(to_sample, own)), fresh)
+    enrolled = list(map(to_sample, stored.get(number or 0, ())))
+    known, new = set(map(_identity, enrolled)), {_identity(sample): sample for sample in samples}
+    return Applicant(name, number, enrolled, [new[each] for each in new if each not in known])
 
 
-def _identity(record: Record) -> tuple[Slot, bytes]:
-    return record.slot, record.region if record.slot.trait in TRAIT_NAMES else record.template
+def _identity(sample: Sample) -> tuple[Slot, bytes]:
+    """By the region, as another processor or an upgrade may round a template differently."""
+    slot, template, region = sample
+    own = region.pixels if region.minutiae is None else region.minutiae
+    return slot, (own if slot.trait in TRAIT_NAMES else template).tobytes()
 
 
 def _check_belonging(current: Current, applicant: Applicant, drop_odd: bool) -> None:

@@ -46,8 +46,7 @@ class Channel:
         scores = self.scale(self.matcher.compare(probes.templates, references.templates))
         if self.measured:
             scores = np.minimum(scores, self.measured(scores))
-        rows, row_starts = np.unique(probes.owners, return_index=True)
-        columns, column_starts = np.unique(references.owners, return_index=True)
+        (rows, row_starts), (columns, column_starts) = probes.firsts(), references.firsts()
         if scores.shape != (len(rows), len(columns)):
             scores = any_of(
                 scores, lambda v: np.add.reduceat(np.add.reduceat(v, row_starts), column_starts, 1)

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from traitfuse.core.errors import BadInput, unknown
 from traitfuse.core.files import PathLike, read_text
@@ -42,6 +42,13 @@ class ChannelRecipe(Settings):
         if name is not None and name not in MATCHERS:
             raise BadInput(unknown("matcher", name, MATCHERS))
         return name
+
+    @model_validator(mode="after")
+    def _settings_suit(self) -> Self:
+        for trait in self.traits if self.settings and (self.matcher or not self.join) else ():
+            kind, settings = self.resolved(trait)
+            MATCHERS[kind](settings, {})
+        return self
 
     def resolved(self, trait: str) -> tuple[str, dict[str, Any]]:
         """The matcher's name and settings, over the trait's preset where it is that matcher's."""

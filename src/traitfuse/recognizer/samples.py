@@ -24,6 +24,11 @@ class Rows(NamedTuple):
     templates: Bytes
     owners: Array
 
+    def firsts(self) -> tuple[Array, Array]:
+        """The distinct owners, and the row at which each starts."""
+        starts = np.flatnonzero(np.concatenate([[True], self.owners[1:] != self.owners[:-1]]))
+        return self.owners[starts], starts
+
 
 @dataclass(frozen=True)
 class Stack:

@@ -15,7 +15,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    text,
 )
 
 FORMAT = 2
@@ -63,12 +62,7 @@ records = Table(
     Column("template", LargeBinary),
     Column("region", LargeBinary),
     Index("records_of_subject", "subject", "model", "trait", "position"),
-    Index(
-        "records_of_panel",
-        *("model", "trait", "position", "id"),
-        sqlite_where=text("impostors IS NOT NULL"),
-        postgresql_where=text("impostors IS NOT NULL"),
-    ),
+    Index("records_of_panel", "model", "trait", "position", "id"),  # of rows with `impostors`
 )
 
 tallies = Table(

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
+from traitfuse.core.blas import blas_threads
+from traitfuse.core.compute import cores
 from traitfuse.core.errors import BadInput
 from traitfuse.matchers.gabor_fisher.kernels import gram, square_unit
 from traitfuse.matchers.gabor_fisher.projection import Projection
@@ -20,6 +22,7 @@ DAMPING = 4.0  # times the most negative eigenvalue; more also blunts real detai
 SAMPLES_A_BLOCK = 2048
 
 
+@blas_threads(cores())
 def fit_projection(
     codes: Array, classes: Sequence[str], settings: GaborFisherSettings
 ) -> Projection:

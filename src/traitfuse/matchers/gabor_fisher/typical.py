@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
+from traitfuse.core.compute import in_parallel
 from traitfuse.core.errors import BadInput
 from traitfuse.core.pipeline import Region
 from traitfuse.matchers.gabor_fisher.codes import as_code, code_of, image_of
@@ -26,13 +27,14 @@ class Typical:
 
     @classmethod
     def of(cls, regions: Sequence[Region], step: int) -> Self:
+        def mirrored_codes(region: Region) -> Floats:
+            image = image_of(region)
+            return np.array([code_of(image[::y, ::x], step) for y, x in MIRRORS], float)
+
         chosen = np.random.default_rng(0).permutation(len(regions))[:MAX_REGIONS].tolist()
         bases = []
         for parts in zip(*(regions[k].members for k in chosen), strict=True):
-            sums = sum(
-                np.array([code_of(image[::y, ::x], step) for y, x in MIRRORS], float)
-                for image in map(image_of, parts)
-            )
+            sums = sum(in_parallel(mirrored_codes, parts))
             bases.append(np.linalg.qr(np.transpose(sums))[0].T.astype(np.float32, order="C"))
         return cls(bases)
 

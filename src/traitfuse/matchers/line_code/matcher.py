@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from traitfuse.core.arrays import Array, Bytes, Floats
+from traitfuse.core.compute import in_parallel
 from traitfuse.core.errors import BadInput, NoTraitFound
 from traitfuse.core.pipeline import Matcher, Region
 from traitfuse.core.settings import Settings
@@ -102,7 +103,7 @@ class LineCode(Matcher):
         return discounted(scores, probes[:, -1, DISCOUNT], references[:, -1, DISCOUNT])
 
     def fit(self, regions: Sequence[Region], classes: Sequence[str]) -> Self:
-        planes = (self._responses(region)[0] for region in regions)
+        planes = in_parallel(lambda region: self._responses(region)[0], regions)
         pattern = shared_pattern(planes, classes)
         return type(self)(self.settings.model_dump(), {"pattern": pattern})
 

@@ -2,7 +2,7 @@
 
 import { upload } from "./api.js";
 import { Capture } from "./capture.js";
-import { h, named, partTitle, sentence } from "./dom.js";
+import { copyOf, h, named, partTitle, sentence } from "./dom.js";
 
 const TITLES = {
   duplicate: "Already enrolled",
@@ -63,13 +63,17 @@ const SHOW = {
 };
 
 export function task(form) {
+  form.append(copyOf("task-template"));
+  form.querySelector("h2").textContent = form.dataset.title;
+  form.querySelector(".primary").textContent = form.getAttribute("aria-label");
+  if (form.id === "identify") form.querySelector("label").remove();
   const outcome = form.querySelector(".outcome");
   const show = (...content) => outcome.replaceChildren(h("div", {}, content));
   // An outcome is shown only while the name and images are the ones that it is about.
   let version = 0, sending = false;
   const changed = () => {
     version += 1;
-    show(h("p", { class: "muted" }, outcome.dataset.hint));
+    show(h("p", { class: "muted" }, form.dataset.hint));
   };
   const capture = new Capture(form.querySelector(".capture"), changed);
   const subject = form.elements.subject;
