@@ -5,20 +5,16 @@ python benchmarks/accuracy.py [sets] [left-out] [fingers] [policy] [training]
 """
 
 import io
-import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
+from common import DATA, chosen, dataset, new_gallery, row
 from PIL import Image
 
 from traitfuse import (
     AcquisitionError,
-    Dataset,
-    Gallery,
     Part,
     Recognizer,
     evaluate,
@@ -29,18 +25,9 @@ from traitfuse.evaluation.report import percent
 from traitfuse.metrics import fnmr_at_fmr, rates_at
 from traitfuse.traits import TRAITS
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 PALMS = ("palmprint-tongji", "palmprint-xinhua", "palm_vein-polyu", "palm_vein-hands")
 OTHERS = ("finger_vein-sdumla", "finger_vein-sdumla-people", "hand", "face-orl", "face-fingerprint")
 RNG = np.random.default_rng(0)
-
-
-def dataset(name):
-    return Dataset.open(DATA / f"{name}.csv")
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def fmrs(tally, levels=(2, 3, 4)):
@@ -116,10 +103,7 @@ def policy():
     first = [c for c in hands.only(known).captures if (c.session, c.sample) == ("1", "1")]
     mates = [c for c in hands.captures if c.session == "2" and c.subject in known]
     strangers = [c for c in hands.captures if c.session == "2" and c.subject not in known]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Gallery.open(f"{folder}/g.db", create=True, key_file=f"{folder}/key") as gallery,
-    ):
+    with new_gallery() as gallery:
         import_dataset(gallery, replace(hands, captures=tuple(first)))
         found = sum(gallery.identify(c.parts).subject == c.subject for c in mates)
         named = sum(bool(gallery.identify(c.parts)) for c in strangers)
@@ -186,8 +170,6 @@ def refusals():
 
 
 if __name__ == "__main__":
-    every = sets, left_out, fingers, policy, training, records, refusals
-    tables = {table.__name__.replace("_", "-"): table for table in every}
-    for table in sys.argv[1:] or tables:
-        tables[table]()
+    for table in chosen(__doc__, sets, left_out, fingers, policy, training, records, refusals):
+        table()
         print()

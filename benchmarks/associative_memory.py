@@ -3,14 +3,11 @@
 python benchmarks/associative_memory.py MANIFEST, with 40 people of three captures a session.
 """
 
-import os
 import sys
 import time
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
-import cv2
 import numpy as np
+from common import one_thread
 
 from traitfuse import Dataset
 from traitfuse.core.errors import Conflict
@@ -92,7 +89,7 @@ def capacity(people):
 
 
 if __name__ == "__main__":
-    cv2.setNumThreads(1)
+    one_thread()
     everyone = read_people(Dataset.open(sys.argv[1]), 40, silent)
     scale("published", rejoined(everyone, recognizer_of("published")))
     scale("working", everyone)

@@ -6,13 +6,10 @@ The inputs are synthetic people and scores that nothing was tuned on, at a usual
 times that. `--folder` keeps them between runs. Kernels are compiled before anything is timed.
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
-
 import argparse
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys

@@ -5,14 +5,12 @@
 The constants were chosen on ORL's first 20 subjects.
 """
 
-import argparse
 import csv
-import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
+from common import DATA, chosen, cpu_seconds, one_thread
 
 from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.errors import NoTraitFound
@@ -22,7 +20,6 @@ from traitfuse.matchers import PRESETS
 from traitfuse.matchers.face_embedding import FaceEmbedding
 from traitfuse.traits.face import locate
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 MATCHER, SCALE = FaceEmbedding({}, {}), Scale(PRESETS["face"].knots)
 RANDOM = np.random.default_rng(0)
 
@@ -133,16 +130,6 @@ def refusals() -> None:
     print(f"{'noise':26} {taken} of {len(noises)} taken for faces")
 
 
-def seconds(work: Callable[[], object]) -> float:
-    """Of CPU time, over at least half a second, after a first run."""
-    work()
-    start, runs = time.process_time(), 0
-    while time.process_time() - start < 0.5:
-        work()
-        runs += 1
-    return (time.process_time() - start) / runs
-
-
 def speed() -> None:
     face = orl()[0][0]
     pictures = {"92×112 crop": face}
@@ -152,17 +139,14 @@ def speed() -> None:
         photo[400 : 400 + len(large), 700 : 700 + large.shape[1]] = large[..., None]
         pictures[f"2048×1536, {title}"] = photo
     for title, picture in pictures.items():
-        print(f"{title:24} {1e3 * seconds(lambda p=picture: template(p)):7.1f} ms")
+        print(f"{title:24} {1e3 * cpu_seconds(lambda p=picture: template(p)):7.1f} ms")
     known = RANDOM.integers(0, 256, (1_000_000, len(template(face))), np.uint8)
     for probes, references in (known[:1], known), (known[:64], known[:2000]):
-        taken = seconds(lambda p=probes, r=references: MATCHER.compare(p, r))
+        taken = cpu_seconds(lambda p=probes, r=references: MATCHER.compare(p, r))
         print(f"{f'{len(probes)} × {len(references):,}':24} {1e3 * taken:7.1f} ms")
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (accuracy, degraded, refusals, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("steps", nargs="*", metavar="|".join(steps))
-    cv2.setNumThreads(1)
-    for name in parser.parse_args().steps or steps:
-        steps[name]()
+    one_thread()
+    for step in chosen(__doc__, accuracy, degraded, refusals, speed):
+        step()

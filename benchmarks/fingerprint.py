@@ -9,22 +9,19 @@ Both sides start from a file's bytes, and compare all pairs of the same images, 
 import argparse
 import csv
 import json
-import os
 import subprocess
 import time
 from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import cv2
 import numpy as np
+from common import DATA, cpu_seconds, one_thread
 
 from traitfuse.core.arrays import Bytes
 from traitfuse.core.pipeline import Scan
 from traitfuse.matchers.minutiae import MinutiaeMatcher
 from traitfuse.traits.fingerprint import locate
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 MATCHER = MinutiaeMatcher({}, {})
 
 
@@ -34,11 +31,7 @@ def template(file: bytes) -> Bytes:
 
 
 def comparison_time(probes: Bytes, references: Bytes) -> float:
-    """Seconds for a pair, over at least half a second."""
-    start, pairs = time.process_time(), 0
-    while time.process_time() - start < 0.5:
-        pairs += MATCHER.compare(probes, references).size
-    return (time.process_time() - start) / pairs
+    return cpu_seconds(lambda: MATCHER.compare(probes, references)) / len(probes) / len(references)
 
 
 def our_times(paths: list[Path]) -> tuple[list[float], Bytes]:
@@ -75,7 +68,7 @@ def main() -> None:
     manifests = sorted(DATA.glob("fingerprint-*.csv"))
     if not manifests:
         parser.error(f"there is no fingerprint manifest in {DATA}")
-    cv2.setNumThreads(1)
+    one_thread()
 
     peer = f" {'nbis ms':>8} {'pairs/s':>10} {'extract':>9} {'compare':>8}"
     print(f"{'':24} {'ms/image':>8} {'pairs/s':>10}{peer if options.peer_python else ''}")

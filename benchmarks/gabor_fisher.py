@@ -7,10 +7,6 @@ python benchmarks/gabor_fisher.py fingers DATA
 """
 
 import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-
 import resource
 import sys
 import time
@@ -20,6 +16,7 @@ from itertools import combinations
 
 import cv2
 import numpy as np
+from common import one_thread
 
 from traitfuse import Dataset, evaluate, train
 from traitfuse.core.pipeline import Region
@@ -29,7 +26,6 @@ from traitfuse.metrics import Tally, eer
 from traitfuse.recognizer import Recipe, Stack
 from traitfuse.recognizer.acquisition import acquire_all
 
-cv2.setNumThreads(1)
 RNG = np.random.default_rng(0)
 DISTANCES = ("mahalanobis-cosine", "mahalanobis-l1", "mahalanobis-l2", "minkowski")
 KERNELS = ("polynomial", "fractional-power", "tanh", "rbf")
@@ -77,7 +73,7 @@ def memory(samples=20_000):
 
     def joined():
         parts = (Region(RNG.integers(0, 256, s, np.uint8), 1, trait=t) for t, s in shapes.items())
-        return Region(np.zeros((0, 0), np.uint8), 1, parts=tuple(parts))
+        return Region.joining(parts)
 
     regions = [joined() for _ in range(samples)]
     for settings in ({"kernel": "rbf"}, {}):
@@ -146,4 +142,6 @@ def fingers(name):
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    one_thread()
     {run.__name__: run for run in (speed, memory, scale, fingers)}[sys.argv[1]](*sys.argv[2:])

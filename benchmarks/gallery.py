@@ -3,21 +3,16 @@
 python benchmarks/gallery.py [size] [sensor] [newcomers]
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
-
 import sqlite3
-import sys
-import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
-from accuracy import changed, dataset, percent, row
+from accuracy import changed, percent
+from common import chosen, dataset, new_gallery, one_thread, row
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from traitfuse import Duplicate, Gallery, Mismatch, Recognizer, import_dataset
@@ -29,15 +24,6 @@ from traitfuse.search import sketch
 from traitfuse.storage.seals import record_place
 
 MODEL = Recognizer.of()
-
-
-@contextmanager
-def new_gallery():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Gallery.open(f"{folder}/g.db", create=True, key_file=f"{folder}/key") as gallery,
-    ):
-        yield gallery
 
 
 def timed(call, *arguments, **options):
@@ -188,7 +174,7 @@ def newcomers():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (size, sensor, newcomers)}
-    for table in sys.argv[1:] or tables:
-        tables[table]()
+    one_thread()
+    for table in chosen(__doc__, size, sensor, newcomers):
+        table()
         print()

@@ -4,19 +4,15 @@ python benchmarks/hand_network.py
 python benchmarks/hand_network.py MODEL MANIFEST, with unseen subjects in two sessions
 """
 
-import os
 import sys
-import tempfile
 import time
 from collections import Counter
 from itertools import combinations
-from pathlib import Path
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
+from common import new_gallery, one_thread
 
-from traitfuse import Dataset, Gallery
+from traitfuse import Dataset
 from traitfuse.core.compute import cores
 
 ROUNDS, STEPS = 5, 6
@@ -90,7 +86,7 @@ def speed(loss):
     print(f"  {rate:,.0f} comparisons/s on one core, of {templates.shape[1]:,} bytes")
 
 
-def decisions(model, manifest, folder):
+def decisions(model, manifest):
     """Each subject is enrolled with the first capture, and tried with the later session's."""
     dataset, counts = Dataset.open(manifest), Counter()
     traits, subjects = dataset.traits, dataset.subjects
@@ -99,9 +95,7 @@ def decisions(model, manifest, folder):
         if not own[capture.subject] or capture.session != dataset.sessions[0]:
             own[capture.subject].append({part.slot.trait: part for part in capture.parts})
 
-    with Gallery.open(
-        folder / "g.db", create=True, model=model, key_file=folder / "key"
-    ) as gallery:
+    with new_gallery(model) as gallery:
 
         def attempt(kind, subject, parts):
             counts[kind, bool(gallery.verify(subject, list(parts)))] += 1
@@ -124,9 +118,10 @@ def decisions(model, manifest, folder):
         )
 
 
-if len(sys.argv) > 1:
-    with tempfile.TemporaryDirectory() as name:
-        decisions(*sys.argv[1:], Path(name))
-else:
-    speed("softmax")
-    speed("margin")
+if __name__ == "__main__":
+    one_thread()
+    if len(sys.argv) > 1:
+        decisions(*sys.argv[1:])
+    else:
+        speed("softmax")
+        speed("margin")

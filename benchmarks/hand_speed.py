@@ -16,19 +16,20 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import cv2
 import numba
 import numpy as np
+from common import DATA, dataset, one_thread
 from PIL import Image
 
-from traitfuse import Dataset, Gallery, Part, Recognizer
+from traitfuse import Gallery, Part, Recognizer
 from traitfuse.core.compute import in_parallel
+from traitfuse.core.progress import silent
 from traitfuse.matchers.line_code import LineCode
-from traitfuse.matchers.vectors import SHORTS, load, popcount, shorts, total
+from traitfuse.matchers.vectors import SHORTS, bits_in, load_eight, shorts, total
+from traitfuse.recognizer.acquisition import acquire_all
+from traitfuse.recognizer.taking import take
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 RECOGNIZER = Recognizer.of()
 COMMAND = [sys.executable, "-m", "traitfuse"]
 WORDS_A_PALM_PAIR = 64 * 4 * 32 * 32  # blocks × 64-bit words × shifts
@@ -45,7 +46,7 @@ def seconds(work, repeats=5):
 
 
 def parts(name, step=1):
-    return [capture.parts[0] for capture in Dataset.open(DATA / f"{name}.csv").captures[::step]]
+    return [capture.parts[0] for capture in dataset(name).captures[::step]]
 
 
 def templates(given):
@@ -79,14 +80,12 @@ def finger_vein(peer_python):
 @numba.njit
 def count_bits(words, rounds):
     """Exclusive or, popcount and add, on words in the first-level cache, and nothing else."""
-    a = b = c = d = shorts(0)
+    count = shorts(0)
     for k in range(rounds):
-        for at in range(0, len(words), 4 * SHORTS):
-            a += popcount(load(words, at) ^ k)
-            b += popcount(load(words, at + SHORTS) ^ k)
-            c += popcount(load(words, at + 2 * SHORTS) ^ k)
-            d += popcount(load(words, at + 3 * SHORTS) ^ k)
-    return total(a + b + c + d)
+        for at in range(0, len(words), 8 * SHORTS):
+            a, b, c, d, e, f, g, h = load_eight(words, at, SHORTS)
+            count += bits_in((a ^ k, b ^ k, c ^ k, d ^ k, e ^ k, f ^ k, g ^ k, h ^ k))
+    return total(count)
 
 
 def palm():
@@ -125,6 +124,25 @@ def scaling(stack):
     print(f"threads on all cores reach {threads / processes:.0%} of two processes")
 
 
+def read_hands(captures):
+    take(RECOGNIZER, [captures[0].parts])
+    start = time.perf_counter()
+    take(RECOGNIZER, [capture.parts for capture in captures])
+    return time.perf_counter() - start
+
+
+def reading():
+    """Ours includes starting a helper, and theirs starts the clock when they are ready."""
+    captures = dataset("hand").captures
+    with get_context("spawn").Pool(2) as pool:
+        processes = max(pool.map(read_hands, [captures[::2], captures[1::2]], 1))
+    read_hands(captures[:1])
+    start = time.perf_counter()
+    images = sum(len(each.samples) for each in acquire_all(RECOGNIZER, captures, silent))
+    ours = time.perf_counter() - start
+    print(f"reading {images} images: {ours:.1f} s, {processes / ours:.0%} of two processes")
+
+
 def process(*arguments):
     """Wall seconds and peak MB."""
     start = time.perf_counter()
@@ -138,7 +156,10 @@ def process(*arguments):
 
 
 def evaluations(folder):
-    rows = [f"{c.subject},palmprint,yes,{c.parts[0].source}" for c in tongji().captures]
+    rows = [
+        f"{c.subject},palmprint,yes,{c.parts[0].source}"
+        for c in dataset("palmprint-tongji").captures
+    ]
     process(*COMMAND, "evaluate", DATA / "palm_vein-hands.csv", "--out", folder)  # compiles
     for copies in (1, 2):  # the second copy of each palm poses as another subject
         lines = ["subject,trait,cropped,path", *(f"{k}-{r}" for k in range(copies) for r in rows)]
@@ -148,13 +169,9 @@ def evaluations(folder):
         print(f"evaluate {count} palms: {took:.1f} s, {pairs / took:,.0f} pairs/s, {memory:.0f} MB")
 
 
-def tongji():
-    return Dataset.open(DATA / "palmprint-tongji.csv")
-
-
 def galleries(folder):
     os.environ["TRAITFUSE_KEY_FILE"] = str(folder / "key")
-    enrolled, probe = (c.parts for c in Dataset.open(DATA / "hand.csv").captures[0:4:3])
+    enrolled, probe = (c.parts for c in dataset("hand").captures[0:4:3])
     words = [f"{p.slot}{':cropped' * p.cropped}={p.source}" for p in probe]
     with Gallery.open(folder / "staff.db", create=True) as gallery:
         gallery.enrol("ada", enrolled)
@@ -171,9 +188,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("--peer-python", help="a Python that has bob.bio.vein")
     peer = parser.parse_args().peer_python
-    cv2.setNumThreads(1)
+    one_thread()
     with tempfile.TemporaryDirectory() as scratch:
         evaluations(Path(scratch))  # first, as a child's peak memory starts at its parent's
         galleries(Path(scratch))
     finger_vein(peer)
     scaling(palm())
+    reading()

@@ -6,10 +6,6 @@ Images and matching are replaced by cheap stand-ins, with templates of a real pa
 Scaling, counting, intervals, ranks and the report are the real code.
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import resource
 import sys
 import tempfile
@@ -17,6 +13,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from common import one_thread
 
 from traitfuse import Dataset, Part, Recognizer, evaluate
 from traitfuse.core.parts import Slot
@@ -65,4 +62,5 @@ def main(size=44_725):
 
 
 if __name__ == "__main__":
+    one_thread()
     main(*map(int, sys.argv[1:]))

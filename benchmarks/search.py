@@ -9,32 +9,26 @@ A search is timed from the probe's template to the full matcher's scores of the 
 includes reading as many sealed templates from a real gallery, of 1,000 subjects.
 """
 
-import argparse
-import os
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
-import cv2
 import numpy as np
-from gallery import fill, new_gallery
+from common import chosen, dataset, new_gallery, one_thread, row
+from gallery import fill
 from search_crowds import LineCrowd, PrintCrowd
 
-from traitfuse import AcquisitionError, Dataset, Recognizer
+from traitfuse import AcquisitionError, Recognizer
 from traitfuse.core.compute import cores, in_parallel
 from traitfuse.core.parts import Slot
 from traitfuse.gallery.records import to_stack
+from traitfuse.gallery.searching import DEFAULT_FPIR
 from traitfuse.recognizer import Sample
 from traitfuse.search import Index, shortlist, sketch
 from traitfuse.search.table import Table
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 MODEL = Recognizer.of()
-FPIR = 1e-4  # as `identify` by default
 CHUNK = 2000  # distractors made at once
 STORED = 1000  # subjects in the gallery whose reads are timed
 GALLERIES = ExitStack()
@@ -45,14 +39,10 @@ PRINTS = "crossmatch", "fvc2002db1", "fvc2002db3", "fvc2004db1", "fvc2004db2"
 BARS = {"palmprint": 2.8, "palm_vein": 2.8, "finger_vein": 2.7, "fingerprint": 8.0}
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 @cache
 def acquired(name):
     """The first half's templates, and for each subject of the second half, theirs."""
-    data = Dataset.open(DATA / f"{name}.csv")
+    data = dataset(name)
     first = data.subjects[: len(data.subjects) // 2]
 
     def templates(capture):
@@ -74,7 +64,7 @@ def acquired(name):
 @cache
 def store_of(name):
     gallery = GALLERIES.enter_context(new_gallery())
-    fill(gallery, Dataset.open(DATA / f"{name}.csv").captures[:1], STORED)
+    fill(gallery, dataset(name).captures[:1], STORED)
     return gallery.store
 
 
@@ -156,7 +146,7 @@ def first_ranks(name, gallery, subjects, splits):
         pairs = zip(probes[:, None], gallery.enrolled[mates, None], strict=True)
         scores = np.array([gallery.matcher.compare(*pair).item() for pair in pairs])
         weak = scores < BARS[gallery.trait]
-        strong += list(scale(scores) >= np.log10(gallery.size / FPIR))
+        strong += list(scale(scores) >= np.log10(gallery.size / DEFAULT_FPIR))
         if weak.any():
             truth[weak] = gallery.exhaustive(probes[weak])
         same += [gallery.search(probe) == first for probe, first in zip(probes, truth, strict=True)]
@@ -270,16 +260,11 @@ def faces(notes):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tongji, million, polyu, xinhua, veins, prints, faces)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    chosen, notes = parser.parse_args().parts or parts, []
-    if unknown := set(chosen) - set(parts):
-        parser.error(f"there is no part {min(unknown)}")
-    cv2.setNumThreads(1)
+    parts, notes = chosen(__doc__, tongji, million, polyu, xinhua, veins, prints, faces), []
+    one_thread()
     heads = "Same first subject", "Where it is the mate", "Where it is accepted", "Checked in full"
     row("Set", "Distractors", *heads, "Best distractor", "A search", "Against exhaustive")
     with GALLERIES:
-        for name in chosen:
-            parts[name](notes)
+        for part in parts:
+            part(notes)
     print("", *notes, sep="\n")

@@ -7,14 +7,11 @@ The server is `traitfuse serve`, in its own process. The clients share its cores
 bytes so that they take little from it. The people are synthetic.
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
-
 import argparse
 import asyncio
 import itertools
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -28,6 +25,8 @@ from urllib.parse import urlsplit
 
 import cv2
 import httpx
+import psutil
+from common import one_thread, row
 
 from traitfuse import Gallery, Part, Recognizer
 from traitfuse.core.compute import cores
@@ -95,12 +94,10 @@ def play(port, jobs, clients):
     return done
 
 
-def usage(port, admin):
-    """The server's CPU seconds and resident megabytes, which it reports on Linux."""
-    ((_, [(_, text)]),) = play(port, [[wire(admin, "GET", "/metrics")]], 1)
-    values = dict(line.split() for line in text.splitlines() if line.startswith(b"process_"))
-    memory = float(values[b"process_resident_memory_bytes"]) / 2**20
-    return float(values[b"process_cpu_seconds_total"]), memory
+def megabytes(server):
+    """Resident, in the server and its helpers."""
+    process = psutil.Process(server.pid)
+    return sum(each.memory_info().rss for each in (process, *process.children())) / 2**20
 
 
 def during(seconds, items):
@@ -108,44 +105,42 @@ def during(seconds, items):
     return itertools.takewhile(lambda _: time.monotonic() < end, itertools.cycle(items))
 
 
-def throughput(gallery, port, admin, door, options):
+def throughput(gallery, port, door, options):
     def library(claims, threads, seconds):
         def work(_):
             return [gallery.verify(*claim).accepted for claim in during(seconds, claims)]
 
-        start, cpu = time.monotonic(), time.process_time()
+        start = time.monotonic()
         with ThreadPoolExecutor(threads) as pool:
             done = list(itertools.chain(*pool.map(work, range(threads))))
         assert all(done)
-        return len(done) / (time.monotonic() - start), (time.process_time() - cpu) / len(done)
+        return len(done) / (time.monotonic() - start)
 
     def service(jobs, seconds):
-        cpu, start = usage(port, admin)[0], time.monotonic()
+        start = time.monotonic()
         done = play(port, during(seconds, jobs), options.clients)
         wall = time.monotonic() - start
         assert all(answers == [(200, b'{"accepted":true}')] for _, answers in done)
-        return len(done) / wall, (usage(port, admin)[0] - cpu) / len(done)
+        return len(done) / wall
 
-    print(f"Verifications a second (and CPU ms each) on {cores()} cores, median of {ROUNDS} rounds")
+    print(f"Verifications a second on {cores()} cores, median of {ROUNDS} rounds")
+    row("Case", "Library", "HTTP", "Share")
     for title, keys in CASES.items():
         claims = [(person(seed, keys), capture(seed, keys)) for seed in range(1, PEOPLE + 1)]
         jobs = [[wire(door, "POST", "/verify", images, subject=name)] for name, images in claims]
         library(claims, 1, 0.2), service(jobs, 0.2)
         rounds = [
             (
-                *max(library(claims, threads, options.seconds) for threads in {1, cores()}),
-                *service(jobs, options.seconds),
+                max(library(claims, threads, options.seconds) for threads in {1, cores()}),
+                service(jobs, options.seconds),
             )
             for _ in range(ROUNDS)
         ]
-        direct, direct_cpu, served, served_cpu = map(statistics.median, zip(*rounds, strict=True))
-        print(
-            f"  {title:28} library {direct:4.0f} ({1000 * direct_cpu:5.2f})   HTTP {served:4.0f} "
-            f"({1000 * served_cpu:5.2f})   {served / direct:.0%} ({direct_cpu / served_cpu:.0%})"
-        )
+        direct, served = map(statistics.median, zip(*rounds, strict=True))
+        row(title, f"{direct:.0f}", f"{served:.0f}", f"{served / direct:.0%}")
 
 
-def mixed(port, admin, door, options):
+def mixed(server, port, admin, door, options):
     """Each answer is compared with the one that the same request got alone."""
     people, finger = range(1, PEOPLE + 1), ("finger_vein",)
     kinds = {"verify": [], "reject": [], "identify": [], "other": [], "churn": []}
@@ -194,7 +189,7 @@ def mixed(port, admin, door, options):
         for job, answers in play(port, jobs, options.clients):
             statuses.update(status for status, _ in answers)
             differing += sum(a != b for a, b in zip(essence(answers), serial[id(job)], strict=True))
-        memory.append(usage(port, admin)[1])
+        memory.append(megabytes(server))
     print(
         f"{statuses.total():,} mixed requests from {options.clients} clients in "
         f"{time.monotonic() - start:.0f} s\n  statuses {dict(sorted(statuses.items()))}\n"
@@ -212,6 +207,7 @@ def main():
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--gallery", help="an empty database, in place of a temporary file")
     options = parser.parse_args()
+    one_thread()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TRAITFUSE_KEY_FILE"] = f"{folder}/key"
         location = options.gallery or f"{folder}/gallery.db"
@@ -231,9 +227,9 @@ def main():
                 for seed, keys in itertools.product(range(1, PEOPLE + 1), CASES.values()):
                     gallery.enrol(person(seed, keys), capture(seed, keys, 0))
                 if options.only != "mixed":
-                    throughput(gallery, port, admin, door, options)
+                    throughput(gallery, port, door, options)
                 if options.only != "throughput":
-                    mixed(port, admin, door, options)
+                    mixed(server, port, admin, door, options)
             finally:
                 server.terminate()
 

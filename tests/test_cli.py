@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,6 +43,15 @@ def test_a_gallery_from_enrolment_to_deletion(tmp_path, parts, key_file):
     assert run("delete", gallery, "ada").returncode == 0
     status, search = answer("identify", gallery, *parts(1, "2_1"))
     assert (status, search["subject"]) == (1, None)
+
+
+def test_the_first_enrolment_may_come_through_a_pipe(tmp_path, parts):
+    picture = Path(parts(1, "1_1", ["finger_vein"])[0].partition("=")[2]).read_bytes()
+    words = "enrol", tmp_path / "staff.db", "ada", "finger_vein=/dev/stdin"
+    done = subprocess.run(
+        [sys.executable, "-m", "traitfuse", *words], input=picture, capture_output=True
+    )
+    assert b"1 new samples" in done.stdout
 
 
 def test_a_folder_is_imported_and_evaluated(tmp_path, manifest):

@@ -100,7 +100,7 @@ def test_own_settings_never_borrow_the_shipped_scale(dusty, tmp_path):
 )
 def test_a_faulty_recipe_is_explained(tmp_path, old, new, cause):
     (tmp_path / "own.toml").write_text(OWN_SETTINGS.replace(old, new))
-    with pytest.raises(BadInput, match=cause):
+    with pytest.raises(BadInput, match=f"own.toml: .*{cause}"):
         Recognizer.of(tmp_path / "own.toml")
 
 

@@ -231,3 +231,15 @@ def test_unordered_pairs_are_matched_in_either_order(tmp_path):
         [[9], [8]],
         [[1], [2]],
     )
+
+
+@pytest.mark.parametrize("at", [0, 510, 511, 512, 1100])
+@pytest.mark.parametrize("odd", ["", ",,", "Reference, Probe, Score,", '"x\r\ny",z,0'])
+def test_an_odd_row_anywhere_in_a_long_file_moves_no_score_or_line(at, odd, tmp_path):
+    rows = [f"{k % 40}/1,{k // 40}/2,{k + 1}" for k in range(1600)]
+    text = "\n".join(["reference,probe,score", *rows[:at], odd, *rows[at:]])
+    scores = read(tmp_path, text).scores
+    assert scores[scores > 0].tolist() == list(range(1, 1601))
+    for fault in ("a,b,c", '"a,b,1\na,b,1"'):
+        with pytest.raises(BadInput, match=f"line {len(text.splitlines()) + 1}: "):
+            read(tmp_path, f"{text}\n{fault}\n")

@@ -16,7 +16,7 @@ class Frame(NamedTuple):
 
     def to_bytes(self) -> bytes:
         line = json.dumps([self.head, [array.shape for array in self.arrays]])
-        return b"".join([line.encode(), b"\n", *map(np.ascontiguousarray, self.arrays)])
+        return b"".join([line.encode(), b"\n", *(array.tobytes() for array in self.arrays)])
 
     @classmethod
     def read(cls, stream: BufferedIOBase) -> "Frame":

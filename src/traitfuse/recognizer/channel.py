@@ -29,12 +29,7 @@ class Channel:
 
     @classmethod
     def of(cls, trait: str, recipe: ChannelRecipe, join: Join | None = None) -> Self:
-        kind, settings = recipe.resolved(trait)
-        matcher, preset = MATCHERS[kind](settings, {}), PRESETS[trait]
-        if join and not matcher.joins:
-            raise BadInput(f"the matcher {kind!r} cannot join parts")
-        if matcher.traits and trait not in matcher.traits:
-            raise BadInput(f"the matcher {kind!r} is for {', '.join(matcher.traits)}, not {trait}")
+        (kind, matcher), preset = recipe.matcher_for(trait), PRESETS[trait]
         measured = matcher.settings == MATCHERS[preset.matcher](preset.settings, {}).settings
         knots = recipe.knots or (preset.knots if measured else None)
         return cls(kind, matcher, Scale(knots) if knots else None, join)

@@ -1,5 +1,6 @@
 """Processes that share the work on images. Threads cannot, as much of it holds Python's lock."""
 
+import os
 import threading
 from queue import SimpleQueue
 
@@ -18,13 +19,15 @@ class Crew:
     def __init__(self, helpers: int) -> None:
         self._hands, self._lock = SimpleQueue[Remote | None](), threading.Lock()
         self._helpers, self._closed = set[Remote](), not helpers
+        self._owner = os.getpid()
         for _ in range(max(cores() - helpers, 1)):
             self._hands.put(None)
         for _ in range(helpers):
             self._hire()
 
     def take(self, recognizer: Recognizer | None, captures: Captures) -> list[Taken]:
-        if self._closed or not portable(recognizer, captures):
+        forked = os.getpid() != self._owner  # two processes on one pipe would swap their replies
+        if self._closed or forked or not portable(recognizer, captures):
             return take(recognizer, captures)
         if (helper := self._hands.get()) is None:
             try:
@@ -59,7 +62,7 @@ class Crew:
                 if self._closed:
                     return
                 self._helpers.add(helper := Remote())
-            helper.reply()
+            helper.wait()
             self._hands.put(helper)
         except (OSError, EOFError, ValueError):  # ValueError is that of a closed pipe
             self._hands.put(None)

@@ -10,6 +10,7 @@ from traitfuse.core.errors import BadInput, unknown
 from traitfuse.core.files import PathLike, read_text
 from traitfuse.core.limits import MAX_RECIPE_BYTES
 from traitfuse.core.parts import trait_name
+from traitfuse.core.pipeline import Matcher
 from traitfuse.core.settings import Settings
 from traitfuse.fusion.rules import CALIBRATED, rule_name
 from traitfuse.matchers import MATCHERS, PRESETS
@@ -44,18 +45,24 @@ class ChannelRecipe(Settings):
         return name
 
     @model_validator(mode="after")
-    def _settings_suit(self) -> Self:
-        for trait in self.traits if self.settings and (self.matcher or not self.join) else ():
-            kind, settings = self.resolved(trait)
-            MATCHERS[kind](settings, {})
+    def _matchers_suit(self) -> Self:
+        if self.join and self.matcher is None:
+            raise BadInput("a channel that joins traits must name its matcher")
+        for trait in self.traits:
+            self.matcher_for(trait)
         return self
 
-    def resolved(self, trait: str) -> tuple[str, dict[str, Any]]:
-        """The matcher's name and settings, over the trait's preset where it is that matcher's."""
+    def matcher_for(self, trait: str) -> tuple[str, Matcher]:
+        """With its name. The settings lie over the trait's preset, where it is that matcher's."""
         preset = PRESETS[trait]
-        if self.matcher in (None, preset.matcher) and not self.join:
-            return preset.matcher, {**preset.settings, **self.settings}
-        return str(self.matcher), self.settings
+        kind = self.matcher or preset.matcher
+        usual = preset.settings if kind == preset.matcher and not self.join else {}
+        matcher = MATCHERS[kind]({**usual, **self.settings}, {})
+        if self.join and not matcher.joins:
+            raise BadInput(f"the matcher {kind!r} cannot join parts")
+        if matcher.traits and trait not in matcher.traits:
+            raise BadInput(f"the matcher {kind!r} is for {', '.join(matcher.traits)}, not {trait}")
+        return kind, matcher
 
 
 class Recipe(Settings):
@@ -80,8 +87,6 @@ class Recipe(Settings):
             raise BadInput("a recipe needs a trait, and each in one channel only, and in one join")
         if lacking := set(joined) - set(alone):
             raise BadInput(f"{min(lacking)} is joined, and needs a channel of its own too")
-        if any(channel.join and channel.matcher is None for channel in channels):
-            raise BadInput("a channel that joins traits must name its matcher")
         return channels
 
     @classmethod

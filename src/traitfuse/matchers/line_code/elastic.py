@@ -89,10 +89,11 @@ def _reference_words(cells: Bytes, gap: int, blocks: Array) -> None:
 
 
 @inlined
-def _unlike(words: Array, at: int, column: tuple[Shorts, ...]) -> tuple[Shorts, ...]:
+def _differences(words: Array, at: int, column: tuple[Shorts, ...]) -> Shorts:
     own = load_eight(words, at, words.shape[1])
     top = own[0] ^ column[0], own[1] ^ column[1], own[2] ^ column[2], own[3] ^ column[3]
-    return (*top, own[4] ^ column[4], own[5] ^ column[5], own[6] ^ column[6], own[7] ^ column[7])
+    rest = own[4] ^ column[4], own[5] ^ column[5], own[6] ^ column[6], own[7] ^ column[7]
+    return bits_in(top + rest)
 
 
 @inlined
@@ -105,9 +106,10 @@ def _agreement(
     chance, sums, magnitudes = shorts(BLOCK_BITS // 2), shorts(0), shorts(0)
     for shift in range(0, stage.shifts, 2):  # two rows at once share most of their loads
         at = start + shift * stride
-        upper = chance - bits_in(_unlike(words, at, left) + _unlike(words, at + half, right))
-        at += stride
-        lower = chance - bits_in(_unlike(words, at, left) + _unlike(words, at + half, right))
+        upper = chance - _differences(words, at, left)
+        lower = chance - _differences(words, at + stride, left)
+        upper -= _differences(words, at + half, right)
+        lower -= _differences(words, at + stride + half, right)
         store(block, shift * SHORTS, upper)
         store(block, (shift + 1) * SHORTS, lower)
         sums += upper + lower

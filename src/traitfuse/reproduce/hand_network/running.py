@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -44,8 +44,8 @@ class Outcome(NamedTuple):
             reading(path, MAX_SCORE_BYTES) as file,
             open_archive(file, MAX_SCORE_BYTES, refusal) as archive,
         ):
-            arrays = read_arrays(archive).items()
-            return cls(**{key: own if own.ndim else own.item() for key, own in arrays})
+            arrays: dict[str, Any] = read_arrays(archive)
+            return cls(**{key: own if own.ndim else own.item() for key, own in arrays.items()})
 
 
 def run(row: Row, split: Split, epochs: int, checkpoints: Path, progress: Progress) -> Outcome:

@@ -85,7 +85,7 @@ class DefaultScores:
                 enrolled[subject] += own
             else:
                 probes.append(own)
-        stacks = map(Stack.each, (probes, enrolled))
+        stacks = Stack.each(probes), Stack.each(enrolled)
         sources = list(map(recognizer.sources, probes))
         return cls(recognizer, recognizer.compare(*stacks), sources, split.size)
 
