@@ -116,14 +116,14 @@ def _deep_colour(image: ImageFile.ImageFile) -> tuple[str, str] | None:
 def _in_two_halves(file: BinaryIO, channels: str, order: str) -> Raster:
     """Pillow keeps the high byte of deep colour. Told the other byte order, it keeps the low one.
 
-    Empty `channels` mean that each tile has one, which it names.
+    Empty `channels` mean that each tile has one, which it names, with or without its depth.
     """
 
     def half(samples: str) -> Raster:
         image = open_image(file)
         for number, tile in enumerate(image.tile):
             old, *rest = (tile.args,) if isinstance(tile.args, str) else tile.args or ()
-            new = samples if channels else old + samples
+            new = samples if channels else old.partition(";")[0] + samples
             image.tile[number] = tile._replace(args=(new, *rest) if rest else new)
         return from_pillow(image)
 
