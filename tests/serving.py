@@ -69,10 +69,10 @@ class Replica:
 
 
 @contextmanager
-def serving(location, key_file=None, **settings):
+def serving(location, key_file=None, helpers=0, **settings):
     endpoint = Endpoint(port=0)
     with (
-        Gallery.open(location, create=True, key_file=key_file) as gallery,
+        Gallery.open(location, create=True, key_file=key_file, helpers=helpers) as gallery,
         endpoint.listen() as listener,
     ):
         app = create_app(gallery, Settings(**settings))

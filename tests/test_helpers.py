@@ -18,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
+from serving import failure, finger, pngs, serving
 
 from traitfuse import BadImage, BadInput, Dataset, Gallery, Part, Recognizer, export_minutiae
 from traitfuse.core.frames import Frame
@@ -26,6 +27,7 @@ from traitfuse.fusion.scale import Scale
 from traitfuse.recognizer import acquisition, crew
 from traitfuse.recognizer.remote import Remote, portable
 from traitfuse.recognizer.taking import take
+from traitfuse.service import verification
 
 MODEL = Recognizer.of()
 
@@ -82,6 +84,11 @@ def until(condition, step=lambda: None):
         assert time.monotonic() < deadline
         step()
         time.sleep(0.01)
+
+
+def started(own):
+    until(lambda: min(own._hands.queue).helper)
+    return min(own._hands.queue).helper
 
 
 @given(st.lists(arrays(np.uint8, array_shapes(min_side=0)), max_size=3), st.text(), st.data())
@@ -141,24 +148,23 @@ def test_a_killed_helper_loses_nothing_and_is_replaced(answered):
         until(lambda: answered, step)
         answered[0]._process.kill()
         until(lambda: len(set(answered)) == 2, step)
-        for _ in range(2):  # once for each hand
-            with pytest.raises(BadInput, match="no channel"):
-                own.take(replace(MODEL, channels={"face": MODEL.channel("face")}), captures)
+        with pytest.raises(BadInput, match="no channel"):
+            own.take(replace(MODEL, channels={"face": MODEL.channel("face")}), captures)
     assert all(helper._process.returncode is not None for helper in answered)
 
 
 @pytest.mark.parametrize("python", ["/no/python", "/bin/false"])
 def test_the_work_goes_on_where_no_helper_can_start(python, answered, monkeypatch):
     monkeypatch.setattr(sys, "executable", python)
+    monkeypatch.setattr(crew.Crew, "_hire", crew.Crew._start)  # it has failed before the work
     with closing(crew.Crew(1)) as own:
-        until(lambda: own._hands.qsize() > 1)
         assert all(own.take(MODEL, [[part("finger_vein")]])[0].samples for _ in range(3))
     assert not answered
 
 
 def test_a_forked_process_leaves_the_helpers_to_its_parent(answered, monkeypatch):
     with closing(crew.Crew(1)) as own:
-        until(lambda: own._hands.qsize() > 1)
+        started(own)
         monkeypatch.setattr(os, "getpid", lambda: 0)
         assert all(own.take(MODEL, [[part("finger_vein")]])[0].samples for _ in range(3))
     assert not answered
@@ -198,11 +204,68 @@ def test_a_gallery_with_helpers_decides_alike(tmp_path, answered):
         gallery.enrol("ada", list(map(part, HAND)))
         expected = gallery.verify("ada", probe), gallery.identify(probe)
     with Gallery.open(tmp_path / "g.db", helpers=1) as gallery:
-        until(lambda: gallery._crew._hands.qsize() > 1)
+        started(gallery.crew)
         for _ in range(2):
             assert (gallery.verify("ada", probe), gallery.identify(probe)) == expected
             with pytest.raises(BadImage, match="palmprint: the file is empty"):
                 gallery.verify("ada", {"palmprint": b""})
-    assert len(answered) == 3 and isinstance(expected[0].parts["fingerprint"], str)
+    assert len(answered) == 6 and isinstance(expected[0].parts["fingerprint"], str)
     with pytest.raises(BadInput, match="helpers"):
         Gallery.open(tmp_path / "g.db", helpers=-1)
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Lists the verifications that the serving process did itself."""
+    done, verify = [], verification._verify
+    monkeypatch.setattr(verification, "_verify", lambda *given: done.append(1) or verify(*given))
+    return done
+
+
+def conversation(replica):
+    """Every kind of answer to a verification, and what the audit trail keeps of them."""
+    admin, door = replica.holder("admin"), replica.holder("match")
+    replica.gallery.enrol("ada", pngs(1))
+    answers = [
+        client.upload("/verify", images, **{"subject": "ada", **fields})
+        for client in (admin, door)
+        for images, fields in (
+            (pngs(2, 1), {}),
+            (pngs(1, 1), {}),
+            (pngs(1, 1), {"fmr": "1e-300"}),
+            (pngs(1, 1), {"subject": "nobody"}),
+            ({"palm_vein": b"no image"}, {}),
+            ({"fingerprint": png(np.zeros((99, 99), "u1"))}, {}),
+            ({"palm_vien": b""}, {}),
+        )
+    ]
+    replica.gallery.rekey()
+    answers.append(door.upload("/verify", pngs(1, 1), subject="ada"))
+    replica.gallery.delete("ada")
+    answers += [door.upload("/verify", finger(1), subject="ada") for _ in range(6)]
+    assert min(a.elapsed.total_seconds() for a in answers[-6:-1]) >= verification.REJECTION_SECONDS
+    assert failure(answers[-1]) == (429, "throttled")
+    assert 20 < int(answers.pop().headers["retry-after"]) <= 30
+    trail = [(event.action, event.outcome, event.actor) for event in replica.gallery.audit()]
+    return [(answer.status_code, answer.json()) for answer in answers], trail
+
+
+def test_a_helper_answers_as_the_service_does(location, tmp_path, here):
+    with serving(location, tmp_path / "key", helpers=1, fmr=1e-5) as replica:
+        started(replica.gallery.crew)
+        answers, trail = conversation(replica)
+    assert not here and {status for status, _ in answers} == {200, 403, 404, 422}
+    assert not list(tmp_path.glob("*-wal"))
+    with serving(tmp_path / "alone.db", tmp_path / "key", fmr=1e-5) as replica:
+        assert conversation(replica) == (answers, trail)
+
+
+def test_the_service_verifies_itself_where_a_helper_cannot(tmp_path, here):
+    key = tmp_path / "key"
+    with serving(tmp_path / "g.db", key, helpers=1) as replica:
+        replica.gallery.enrol("ada", finger(1))
+        helper, door = started(replica.gallery.crew), replica.holder("match")
+        for mishap in (key.unlink, helper._process.kill):
+            mishap()
+            assert door.upload("/verify", finger(1, 1), subject="ada").json() == {"accepted": True}
+    assert len(here) == 2

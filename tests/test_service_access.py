@@ -11,7 +11,7 @@ from serving import failure, finger, pngs, serving
 from sqlalchemy import func, select
 
 from traitfuse import BadInput, Gallery, StorageFailure
-from traitfuse.service.recognition import REJECTION_SECONDS
+from traitfuse.service.verification import REJECTION_SECONDS
 from traitfuse.storage import throttle
 from traitfuse.storage.access import Tokens
 from traitfuse.storage.schema import attempts

@@ -61,7 +61,7 @@ def serve(
     ] = 5,
     helpers: Annotated[
         int | None,
-        typer.Option(min=0, max=64, help="Processes that read images. [default: by the cores]"),
+        typer.Option(min=0, max=64, help="Processes that share the work. [default: by the cores]"),
     ] = None,
     model: Model = None,
     scheduler: Scheduler = None,
@@ -74,7 +74,8 @@ def serve(
     from traitfuse.storage.access import Tokens
 
     settings = Settings(fmr, fpir, min_traits, failed_searches)
-    helpers = min(cores() - 1, USUAL_HELPERS) if helpers is None else helpers
+    if helpers is None:
+        helpers = min(cores(), USUAL_HELPERS) if cores() > 1 else 0
     endpoint = Endpoint(host, port, tls_cert, tls_key, behind_tls_proxy)
     with (
         endpoint.listen() as listener,

@@ -14,6 +14,10 @@ class Frame(NamedTuple):
     head: Any
     arrays: Sequence[Bytes] = ()
 
+    @classmethod
+    def of(cls, head: Any, files: Sequence[bytes]) -> "Frame":
+        return cls(head, [np.frombuffer(each, np.uint8) for each in files])
+
     def to_bytes(self) -> bytes:
         line = json.dumps([self.head, [array.shape for array in self.arrays]])
         return b"".join([line.encode(), b"\n", *(array.tobytes() for array in self.arrays)])

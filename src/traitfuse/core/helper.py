@@ -4,6 +4,7 @@ multiprocessing would run the caller's main script again, and pickle what it sen
 """
 
 import os
+import pkgutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -21,12 +22,12 @@ class Helper:
     """For one thread at a time. Raises `OSError` or `EOFError` if the process is lost."""
 
     def __init__(self, module: str) -> None:
-        """`module` calls `answer` when it is run."""
+        """It imports `module` as it starts."""
         if getattr(sys, "frozen", False):
             raise OSError("a frozen program would start itself again, and no Python")
         path = os.pathsep.join(map(str, filter(None, sys.path)))
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module],
+            [sys.executable, "-P", "-m", __name__, module],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -34,9 +35,11 @@ class Helper:
             start_new_session=True,  # Ctrl-C is for the parent
         )
 
-    def ask(self, question: Frame) -> Frame:
+    def ask(self, function: Callable[[Frame], Frame], question: Frame) -> Frame:
+        """What a function at the top of its module gives there."""
         assert self._process.stdin
-        self._process.stdin.write(question.to_bytes())
+        for frame in (Frame(f"{function.__module__}:{function.__name__}"), question):
+            self._process.stdin.write(frame.to_bytes())
         self._process.stdin.flush()
         return self._reply()
 
@@ -55,15 +58,21 @@ class Helper:
             pass
 
 
-def answer(reply: Callable[[Frame], Frame]) -> None:
+def _answer(module: str) -> None:
     """The helper's side. The pipes get descriptors of their own, as C code may print."""
     questions, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for usual in (0, 1):
         os.dup2(2, usual)
+    pkgutil.resolve_name(module)
     load_numba()
     frame = Frame(_GREETING)
     with suppress(EOFError, BrokenPipeError):
         while True:
             replies.write(frame.to_bytes())
             replies.flush()
-            frame = reply(Frame.read(questions))
+            function = pkgutil.resolve_name(Frame.read(questions).head)
+            frame = function(Frame.read(questions))
+
+
+if __name__ == "__main__":
+    _answer(sys.argv[1])

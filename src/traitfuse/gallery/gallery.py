@@ -42,7 +42,7 @@ class Gallery(Ledger):
     def __init__(self, store: Store, cluster: Workers | None = None, helpers: int = 0) -> None:
         super().__init__(store)
         self.cluster, self.tracker = cluster, Tracker(store, cluster)
-        self._crew = Crew(helpers)
+        self.crew = Crew(helpers)
 
     @classmethod
     def open(
@@ -86,9 +86,9 @@ class Gallery(Ledger):
         return True
 
     def close(self) -> None:
+        self.crew.close()  # first, as only the last to close a file empties its log
         super().close()
         self.tracker.drop()
-        self._crew.close()
 
     @property
     def recognizer(self) -> Recognizer:
@@ -133,7 +133,7 @@ class Gallery(Ledger):
         check_min_traits(min_traits)
 
         def work(now: Current) -> Decision:
-            probe = Probe.of(now.recognizer, parts, self._crew)
+            probe = Probe.of(now.recognizer, parts, self.crew)
             with now.reading() as view:
                 number = view.numbers([name]).get(name)
                 records = view.records([number])[number] if number else []
@@ -162,7 +162,7 @@ class Gallery(Ledger):
         check_min_traits(min_traits)
         search, number = self.tracker.run(
             lambda now: searching.identify(
-                now, Probe.of(now.recognizer, parts, self._crew), fpir, top, min_traits
+                now, Probe.of(now.recognizer, parts, self.crew), fpir, top, min_traits
             )
         )
         self._log("identify", actor, number, "identified" if search else "nobody known")

@@ -10,7 +10,7 @@ import numpy as np
 from traitfuse.core.arrays import Bytes
 from traitfuse.core.errors import BadImage, NoTraitFound, TraitfuseError
 from traitfuse.core.frames import Frame
-from traitfuse.core.helper import Helper, answer
+from traitfuse.core.helper import Helper
 from traitfuse.core.minutiae import MINUTIA
 from traitfuse.core.parts import Part, Slot
 from traitfuse.core.pipeline import NO_PIXELS, Region
@@ -20,6 +20,8 @@ from traitfuse.recognizer.samples import Sample
 from traitfuse.recognizer.taking import Captures, Taken, take
 
 ERRORS = {kind.__name__: kind for kind in (BadImage, NoTraitFound)}
+
+_model: list[Recognizer] = []  # in a helper, the last one that it was sent
 
 
 class Remote(Helper):
@@ -35,7 +37,7 @@ class Remote(Helper):
         files += [p.source for parts in captures for p in parts if isinstance(p.source, bytes)]
         measured = {name: own.measured.knots for name, own in channels.items() if own.measured}
         head = bool(recognizer), measured, [list(map(_described, parts)) for parts in captures]
-        heads, arrays = self.ask(Frame(head, [np.frombuffer(each, np.uint8) for each in files]))
+        heads, arrays = self.ask(_answer, Frame.of(head, files))
         self._held, left = heads and model, iter(arrays)
         if heads is None:
             return None
@@ -92,24 +94,17 @@ def _taken(
     )
 
 
-class _Answers:
-    _model: Recognizer
-
-    def __call__(self, question: Frame) -> Frame:
-        (encode, measured, described), files = question.head, map(bytes, question.arrays)
-        try:
-            if data := next(files):
-                self._model = Recognizer.from_bytes(data)
-            scales = {name: Scale(tuple(map(tuple, knots))) for name, knots in measured.items()}
-            captures = [
-                [Part(Slot(*slot), path or next(files), *rest) for slot, path, *rest in parts]
-                for parts in described
-            ]
-            taken = take(self._model.capped(scales) if encode else None, captures)
-        except TraitfuseError:
-            return Frame(None)
-        return Frame(list(map(_head, taken)), [array for own in taken for array in _arrays(own)])
-
-
-if __name__ == "__main__":
-    answer(_Answers())
+def _answer(question: Frame) -> Frame:
+    (encode, measured, described), files = question.head, map(bytes, question.arrays)
+    try:
+        if data := next(files):
+            _model[:] = [Recognizer.from_bytes(data)]
+        scales = {name: Scale(tuple(map(tuple, knots))) for name, knots in measured.items()}
+        captures = [
+            [Part(Slot(*slot), path or next(files), *rest) for slot, path, *rest in parts]
+            for parts in described
+        ]
+        taken = take(_model[0].capped(scales) if encode else None, captures)
+    except TraitfuseError:
+        return Frame(None)
+    return Frame(list(map(_head, taken)), [array for own in taken for array in _arrays(own)])

@@ -38,7 +38,7 @@ STATUS = {
     "overloaded": 503,
     "unavailable": 503,
 }
-CAUSES: Mapping[type, str] = {
+CAUSES: Mapping[type[errors.TraitfuseError], str] = {
     errors.TraitfuseError: "bad_input",
     errors.BadImage: "bad_image",
     errors.NoTraitFound: "no_trait",
@@ -71,6 +71,19 @@ class Refusal(errors.TraitfuseError):
 def invalid(faults: Sequence[Mapping[str, Any]]) -> errors.BadInput:
     """From pydantic's list, without the values that it quotes."""
     return errors.BadInput("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in faults))
+
+
+def described(error: errors.TraitfuseError) -> tuple[Any, ...]:
+    """As JSON that `rebuilt` makes into an error with the same answer."""
+    if isinstance(error, Refusal):
+        return Refusal.__name__, error.cause, str(error)
+    kind = next(kind for kind in type(error).__mro__ if kind in CAUSES)
+    return kind.__name__, error.seconds if isinstance(error, Throttled) else str(error)
+
+
+def rebuilt(name: str, *arguments: Any) -> errors.TraitfuseError:
+    kinds = {kind.__name__: kind for kind in CAUSES} | {Refusal.__name__: Refusal}
+    return kinds[name](*arguments)
 
 
 def answer(error: Exception, *, admin: bool = False) -> Response:

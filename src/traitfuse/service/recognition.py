@@ -3,28 +3,20 @@
 import asyncio
 import base64
 import io
-import random
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from PIL.Image import Image
 
-from traitfuse.core.errors import UnknownSubject
 from traitfuse.core.parts import Part, as_parts
 from traitfuse.recognizer.inspection import Inspection, inspect_part
-from traitfuse.service import forms, replies
+from traitfuse.service import forms, replies, verification
 from traitfuse.service.document import failing
-from traitfuse.service.errors import Refusal
 from traitfuse.service.state import of, on
 from traitfuse.service.uploads import Fields, Upload
 
 Result = TypeVar("Result")
-
-# A claim to an unknown name, or to a part that is not enrolled, is spared the comparison. So a
-# match-only token's rejection takes at least this many seconds, and then up to half as long again.
-REJECTION_SECONDS, REJECTION_SPREAD = 0.05, 1.5
 
 router = APIRouter(tags=["Recognition"])
 
@@ -79,28 +71,12 @@ async def verify(request: Request) -> Response:
     After five failures in a row for one name, each further try must wait 30 seconds.
     """
     service, token = of(request)
-    gallery, admin = service.gallery, token.role == "admin"
-
-    def work(form: forms.Verifying, parts: Sequence[Part]) -> tuple[replies.Verdict, float]:
-        policy = _policy(request, fmr=form.fmr, min_traits=form.min_traits)
-        with service.verifications.attempt(gallery.store.mark(form.subject)) as attempt:
-            start = time.monotonic()
-            try:
-                decision = gallery.verify(form.subject, parts, actor=token.name, **policy)
-                reply = (replies.Decision if admin else replies.Verdict).model_validate(decision)
-            except UnknownSubject:
-                attempt.passed, reply = False, replies.Verdict(accepted=False)
-                if admin:
-                    raise
-            attempt.passed = reply.accepted
-            spent = max(time.monotonic() - start, REJECTION_SECONDS)
-        return reply, start + spent * random.SystemRandom().uniform(1, REJECTION_SPREAD)
-
-    reply, due = await _worked(request, forms.Verifying, work)
-    request.scope["matched"] = reply.accepted
-    if not (admin or reply.accepted):
-        await asyncio.sleep(due - time.monotonic())
-    return _json(reply)
+    upload = await Upload.of(request, service.settings.pixels)
+    done = await on(service.workers, lambda: verification.verify(service, token, upload))
+    request.scope["matched"] = done.accepted
+    if done.delay:
+        await asyncio.sleep(done.delay)
+    return Response(done.reply, media_type="application/json")
 
 
 @router.post(
@@ -120,7 +96,7 @@ async def identify(request: Request) -> Response:
     service, token = of(request)
 
     def work(form: forms.Identifying, parts: Sequence[Part]) -> replies.Found:
-        policy = _policy(request, fpir=form.fpir, min_traits=form.min_traits)
+        policy = service.policy(token.role == "admin", fpir=form.fpir, min_traits=form.min_traits)
         with service.searches.attempt(token.digest) as attempt:
             search = service.gallery.identify(parts, top=form.top, actor=token.name, **policy)
             attempt.passed = search.subject is not None
@@ -153,16 +129,6 @@ async def _worked(
     service, _ = of(request)
     upload = await Upload.of(request, service.settings.pixels)
     return await on(service.workers, lambda: work(*upload.read(form)))
-
-
-def _policy(request: Request, **asked: float | None) -> dict[str, Any]:
-    """Even a stricter setting is refused to a match-only token: moving it would reveal a score."""
-    service, token = of(request)
-    policy = {name: getattr(service.settings, name) for name in asked}
-    changed = {name: value for name, value in asked.items() if value not in (None, policy[name])}
-    if changed and token.role != "admin":
-        raise Refusal("not_allowed", f"only an admin token may set {' or '.join(changed)}")
-    return policy | changed
 
 
 def _inspected(found: Inspection, drawn: bool) -> replies.Inspection:

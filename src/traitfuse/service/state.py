@@ -4,12 +4,13 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 
 from traitfuse.core.compute import cores
 from traitfuse.gallery import Gallery
+from traitfuse.service.errors import Refusal
 from traitfuse.service.settings import Settings
 from traitfuse.storage.access import Token, Tokens
 from traitfuse.storage.throttle import FAILURES, WAIT, Rule, Throttle
@@ -34,6 +35,14 @@ class Service:
         """For work without images, which should not queue behind them."""
         self.prober = ThreadPoolExecutor(1, "prober")
         """For readiness, which anyone may ask."""
+
+    def policy(self, admin: bool, **asked: float | None) -> dict[str, Any]:
+        """Even a stricter setting is refused to a match-only token, as it would reveal a score."""
+        own = {name: getattr(self.settings, name) for name in asked}
+        changed = {name: value for name, value in asked.items() if value not in (None, own[name])}
+        if changed and not admin:
+            raise Refusal("not_allowed", f"only an admin token may set {' or '.join(changed)}")
+        return own | changed
 
     def close(self) -> None:
         for pool in (self.workers, self.clerks, self.prober):
