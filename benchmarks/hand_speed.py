@@ -62,8 +62,10 @@ def finger_vein(peer_python):
     paths = [str(part.source) for part in every[::40]]
     decoded = [Part.of("finger_vein", np.asarray(Image.open(path))) for path in paths]
     extraction = seconds(lambda: templates(decoded)) / len(paths)
-    stack = np.random.default_rng(0).permutation(templates(every))
-    comparison = pair_time(RECOGNIZER.channel("finger_vein").matcher, stack)
+    matcher = RECOGNIZER.channel("finger_vein").matcher
+    regions = [RECOGNIZER.acquire(part).region for part in decoded]
+    encoding = seconds(lambda: list(map(matcher.encode, regions))) / len(paths)
+    comparison = pair_time(matcher, np.random.default_rng(0).permutation(templates(every)))
     print(f"finger vein: {1e3 * extraction:.2f} ms an image, {1 / comparison:,.0f} pairs/s")
     if peer_python:
         command = [peer_python, str(Path(__file__).with_name("hand_speed_peer.py")), *paths]
@@ -71,8 +73,9 @@ def finger_vein(peer_python):
         print(
             f"  bob.bio.vein: {1e3 * masking:.1f} ms to find the finger, {1e3 * detection:.1f} ms "
             f"for wide lines, {1 / matching:,.0f} pairs/s\n"
-            f"  extraction {(masking + detection) / extraction:.0f}× "
-            f"({detection / extraction:.0f}× its detector alone), "
+            f"  from the image {(masking + detection) / extraction:.0f}×, "
+            f"from the found finger {detection / encoding:.0f}×, "
+            f"all of ours against its detector alone {detection / extraction:.0f}×, "
             f"comparison {matching / comparison:.0f}×"
         )
 

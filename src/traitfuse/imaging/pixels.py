@@ -15,7 +15,11 @@ def resized(image: Array, shape: tuple[int, int]) -> Array:
     rows, columns = shape
     if rows < len(image) or columns < image.shape[1]:
         smaller = min(columns, image.shape[1]), min(rows, len(image))
-        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+        # Where one axis is halved, both ways give the same means, and OpenCV's areas are slow.
+        steps = sorted((image.shape[1] / smaller[0], len(image) / smaller[1]))
+        halved = image.dtype == np.float32 and steps == [1, 2]
+        way = cv2.INTER_LINEAR if halved else cv2.INTER_AREA
+        image = cv2.resize(image, smaller, interpolation=way)
     return image if image.shape[:2] == shape else cv2.resize(image, (columns, rows))
 
 
