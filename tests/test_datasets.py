@@ -67,6 +67,7 @@ VARIANTS = {
     "quoted": "\n".join('"' + row.replace(",", '","') + '"' for row in CLEAN.splitlines()),
     "row repeated": CLEAN + BODY,
     "numbers spelt two ways": CLEAN.replace("right_index,1,1", "right_index,1.0,01"),
+    "full-width digits": CLEAN.replace("right_index,1,1", "right_index,１,１"),
     "whole numbers as floats": CLEAN.replace(",1,1,", ",1.0,1.0,").replace("500", "5.00E+02"),
     "gaps as R writes them": CLEAN.replace(",,,", ",NA,NA,").replace(",,", ",NA,"),
     "header repeated": CLEAN + HEADER,

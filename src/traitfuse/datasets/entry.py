@@ -30,6 +30,7 @@ class Entry:
     def of(cls, fields: Mapping[str, str], path: Path) -> Self:
         fields = {name: unicodedata.normalize("NFC", value) for name, value in fields.items()}
         subject, trait, position, *numbers = (fields.get(name, "").strip() for name in FIELDS[:-1])
+        numbers = [unicodedata.normalize("NFKC", n) for n in numbers]  # such as full-width digits
         # A column with a gap is written as floats by many programs.
         session, sample, cropped = (re.sub(r"^([0-9]+)[.,]0+$", r"\1", n) for n in numbers)
         dpi = fields.get("dpi", "").strip()

@@ -152,6 +152,8 @@ def lines(
         for letter in log:
             axes.set(**{f"{letter}scale": "log"})
             _decades(getattr(axes, f"{letter}axis"))
+        if not (log or axes.dataLim.intervaly.any()):  # all are 0, and no rate is negative
+            axes.set_ylim(-0.03, 1)
         if ticks:
             axes.set_xticks(range(len(ticks)), ticks)
 
