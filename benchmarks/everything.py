@@ -38,6 +38,7 @@ from traitfuse.synthetic.dataset import write_dataset
 FIRST, TRAITS = 10_001, ("palm_vein", "finger_vein")
 WAYS = ("library", "command", "HTTP")
 COMMAND = (sys.executable, "-m", "traitfuse")
+HELPERS_START = 4  # seconds in which the server's helpers would take the cores
 times = defaultdict(dict)
 
 
@@ -106,6 +107,7 @@ def galleries(size, people, work):
     timed("import", size, lambda: import_to(again), command("import", again, data), before=clear)
     with Gallery.open(path) as gallery, served(gallery) as http:
         name, (parts, words, files) = people.subjects[0], forms(people.captures[3])
+        time.sleep(HELPERS_START)
         http("POST", "/identify", files=files)()
         for feature, *calls in (
             (
