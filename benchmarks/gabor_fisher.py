@@ -73,7 +73,7 @@ def memory(samples=20_000):
 
     def joined():
         parts = (Region(RNG.integers(0, 256, s, np.uint8), 1, trait=t) for t, s in shapes.items())
-        return Region.joining(parts)
+        return Region.joining(list(parts))
 
     regions = [joined() for _ in range(samples)]
     for settings in ({"kernel": "rbf"}, {}):

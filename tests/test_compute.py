@@ -1,4 +1,4 @@
-"""Threads, and the one step of the kernels that depends on the processor."""
+"""Threads, and the steps of the kernels that depend on the processor."""
 
 import os
 
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from traitfuse.core import blas, compute
 from traitfuse.matchers import vectors
-from traitfuse.matchers.vectors import bits_in, load_eight, splat_eight, store
+from traitfuse.matchers.vectors import bits_in, full_add, load, load_eight, splat_eight, store
 
 
 def numpys_threads(_=None):
@@ -52,3 +52,20 @@ def test_bits_are_counted_alike_with_a_popcount_and_with_adders(native, kind, mo
         counts(words, out)
         each = np.bitwise_count(words.view(f"u{words.itemsize}"))
         assert (out == each.reshape(8, -1).sum(axis=0) + each[1:6:2].sum()).all()
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_full_adder_adds_with_and_without_ternary_logic(native, monkeypatch):
+    if not native:
+        monkeypatch.setattr(vectors, "_has_ternary_logic", lambda _: False)
+
+    @numba.njit
+    def add(words, out):
+        a, b, c = load(words, 0), load(words, 16), load(words, 32)
+        for row, bits in enumerate(full_add(a, b, c, 0) + full_add(a, b, c, -1)):
+            store(out, 16 * row, bits)
+
+    words = np.random.default_rng(0).integers(-(2**31), 2**31, (3, 16), np.int32)
+    add(words, out := np.empty((4, 16), np.int32))
+    (a, b, c), found = (np.unpackbits(each.view(np.uint8), axis=1) for each in (words, out))
+    assert (found[0::2] + 2 * found[1::2] == [a + b + c, a + b + (1 - c)]).all()

@@ -11,10 +11,13 @@ import operator
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from traitfuse.core.compute import inlined
 
 WIDTH, SHORTS = 16, 32
 _I32 = ir.IntType(32)
@@ -69,6 +72,14 @@ def _address(context, builder, kind, array, index, lanes):
     data = context.make_array(kind)(context, builder, array).data
     target = ir.VectorType(context.get_data_type(kind.dtype), lanes)
     return builder.bitcast(builder.gep(data, [index]), target.as_pointer())
+
+
+@inlined
+def aligned(size: int, kind: Any) -> Any:
+    """A flat, unset array that starts on a cache line. Numba's may split each vector in two."""
+    wider = np.empty(size + 64, kind)
+    first = -np.int64(wider.ctypes.data) % 64 // wider.itemsize
+    return wider[first : first + size]
 
 
 @intrinsic
@@ -244,6 +255,34 @@ def bits_in(_, vectors):
         return sums
 
     return vectors.dtype(vectors), build
+
+
+def _has_ternary_logic(context):
+    """Any function of three bits in one step, which LLVM does not find for a carry."""
+    return "+avx512f" in context.codegen().magic_tuple()[2]
+
+
+@intrinsic
+def full_add(_, first, second, third, flip):
+    """Each bit's sum and carry, of three wholes. A literal `flip` of -1 inverts the third."""
+    if not isinstance(flip, types.IntegerLiteral):
+        return None
+
+    def build(context, builder, signature, values):
+        a, b, c, _ = values
+        if _has_ternary_logic(context):
+            kind = ir.FunctionType(a.type, [a.type] * 3 + [_I32])
+            logic = cgutils.get_or_insert_function(
+                builder.module, kind, "llvm.x86.avx512.pternlog.d.512"
+            )
+            digit = builder.call(logic, [c, a, b, _I32(0x69 if flip.literal_value else 0x96)])
+            carry = builder.call(logic, [a, digit, b, _I32(0xB2)])  # most of a, b and not the digit
+        else:
+            odd = builder.xor(b, builder.not_(c) if flip.literal_value else c)
+            digit, carry = builder.xor(a, odd), builder.xor(b, builder.and_(odd, builder.xor(a, b)))
+        return context.make_tuple(builder, signature.return_type, [digit, carry])
+
+    return types.UniTuple(_WHOLE, 2)(first, second, third, flip), build
 
 
 def _unary(on_reals, on_integers=None, result=lambda vector: vector):

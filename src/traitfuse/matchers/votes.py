@@ -2,7 +2,7 @@
 
 A tile is a stack of lines, and line k holds bit k of every lane. So a probe reads only the bits
 that it asks about, and adds them as a circuit does, with one vector for each binary digit. That
-needs no popcount instruction, and AVX-512 does each full addition in three steps.
+needs no popcount instruction, and AVX-512 does each full addition in two steps.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from traitfuse.core.arrays import Array
 from traitfuse.core.compute import inlined
-from traitfuse.matchers.vectors import WIDTH, load, prefetch, splat, store
+from traitfuse.matchers.vectors import WIDTH, full_add, load, prefetch, splat, store
 
 WORD = 32  # lanes in each of a line's words
 
@@ -19,16 +19,9 @@ Bits = Any
 
 
 @inlined
-def _add(digit: Bits, a: Bits, b: Bits) -> tuple[Bits, Bits]:
-    """The new digit and its carry."""
-    odd = a ^ b
-    return digit ^ odd, a ^ (odd & (a ^ digit))
-
-
-@inlined
-def _two(tile: Array, votes: Array, at: int, flip: int, ones: Bits) -> tuple[Bits, Bits]:
+def _two(tile: Array, votes: Array, at: int, flip: int, ones: Bits) -> Bits:
     first, second = votes[np.uintp(at)], votes[np.uintp(at + 1)]
-    return _add(ones, load(tile, first), load(tile, second) ^ flip)
+    return full_add(ones, load(tile, first), load(tile, second), flip)
 
 
 @inlined
@@ -36,11 +29,11 @@ def _eight(tile: Array, votes: Array, at: int, flip: int, digits: Bits) -> Bits:
     ones, twos, fours = digits
     ones, a = _two(tile, votes, at, flip, ones)
     ones, b = _two(tile, votes, at + 2, flip, ones)
-    twos, c = _add(twos, a, b)
+    twos, c = full_add(twos, a, b, 0)
     ones, a = _two(tile, votes, at + 4, flip, ones)
     ones, b = _two(tile, votes, at + 6, flip, ones)
-    twos, d = _add(twos, a, b)
-    fours, carry = _add(fours, c, d)
+    twos, d = full_add(twos, a, b, 0)
+    fours, carry = full_add(fours, c, d, 0)
     return (ones, twos, fours), carry
 
 
@@ -68,7 +61,7 @@ def count(tile: Array, votes: Array, at: int, size: int, flip: int, head: int) -
     for first in range(at, at + size, 16):
         low, a = _eight(tile, votes, first, flip, low)
         low, b = _eight(tile, votes, first + 8, flip, low)
-        d3, carry = _add(d3, a, b)
+        d3, carry = full_add(d3, a, b, 0)
         d4, carry = d4 ^ carry, d4 & carry
         d5, carry = d5 ^ carry, d5 & carry
         d6, d7 = d6 ^ carry, d7 | (d6 & carry)
@@ -96,8 +89,7 @@ def numbers(best: Array, digits: int, bit: int) -> Bits:
 
 
 @inlined
-def fetch_next(tile: Array, step: int, steps: int) -> None:
-    """Ask for a share of the next tile, as votes read it in no order that a cache can foresee."""
-    lines = -(-len(tile) // steps)
-    for line in range(step * lines, (step + 1) * lines):
+def fetch_next(tile: Array, first: int, lines: int) -> None:
+    """Ask for some lines of the next tile, as votes read it in an order that no cache foresees."""
+    for line in range(first, first + lines):
         prefetch(tile, tile.size + line * WIDTH)

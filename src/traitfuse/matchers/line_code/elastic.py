@@ -15,6 +15,7 @@ from traitfuse.core.arrays import Array, Bytes
 from traitfuse.core.compute import inlined, kernel
 from traitfuse.matchers.vectors import (
     SHORTS,
+    aligned,
     bits_in,
     larger,
     load,
@@ -199,9 +200,7 @@ def _best_warp(words: Array, reference: Array, stage: Stage, work: Array, spread
 @inlined
 def _working_room(across: int, stage: Stage) -> tuple[Array, Array]:
     size = (across + stage.rows // BLOCK) * stage.shifts * SHORTS
-    room = np.empty(size + SHORTS, np.int16)
-    first = SHORTS - np.int64(room.ctypes.data) % 64 // 2  # start on a cache line
-    return room[first : first + size].reshape(-1, stage.shifts * SHORTS), np.empty(across)
+    return aligned(size, np.int16).reshape(-1, stage.shifts * SHORTS), np.empty(across)
 
 
 @kernel

@@ -18,7 +18,7 @@ from traitfuse.matchers.line_code.encoding import (
     discounted,
 )
 from traitfuse.matchers.line_code.strokes import PITCH, ballot, strokes
-from traitfuse.matchers.vectors import WIDTH, load, real, splat, store
+from traitfuse.matchers.vectors import WIDTH, aligned, load, real, splat, store
 from traitfuse.matchers.votes import WORD, count, fetch_next, keep_larger, numbers
 
 if TYPE_CHECKING:
@@ -141,14 +141,14 @@ def _scatter(tiles: Array, places: Array, words: Array) -> None:
 def _tally(tiles: Array, votes: Array) -> Floats:
     """For each reference, the sum over the parts of the most votes in any pose."""
     parts, poses, size = votes.shape
-    flat, best = votes.ravel(), np.empty(DIGITS * WIDTH, np.int32)
-    scores = np.zeros((len(tiles), LANES), np.float32)
+    flat, best = votes.ravel(), aligned(DIGITS * WIDTH, np.int32)
+    scores, share = np.zeros((len(tiles), LANES), np.float32), -(-tiles.shape[1] // (parts * poses))
     for t in range(len(tiles)):
         tile, own = tiles[t], scores[t]
         for part in range(parts):
             best[:] = 0
             for pose in range(part * poses, (part + 1) * poses):
-                fetch_next(tile, pose, parts * poses)
+                fetch_next(tile, pose * share, share)
                 keep_larger(best, count(tile, flat, pose * size, size, -1, 0), 0)
             for bit in range(WORD):
                 store(own, bit * WIDTH, load(own, bit * WIDTH) + real(numbers(best, DIGITS, bit)))

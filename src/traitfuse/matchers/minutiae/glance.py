@@ -17,6 +17,7 @@ from traitfuse.matchers.minutiae.seeds import SUPPORT, TABLE, WEIGHT, agreement,
 from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
 from traitfuse.matchers.vectors import (
     WIDTH,
+    aligned,
     larger,
     load,
     prefetch,
@@ -89,14 +90,19 @@ def _propose(digits: Array, words: Array, theirs: Array, room: Array, pairs: Flo
             room[lane] = words[np.uintp(room[lane])]
         ends = load(room, WORD), load(theirs, first), choice
         weights += lay_pairs(pairs, first, SLOTS, ends, float(STEP), 1.0)[0]
+    return total(weights)  # type: ignore[no-any-return]
+
+
+@inlined
+def _support(pairs: Floats, coming: Array) -> None:
+    """Fill in each pair's support. The next reference is fetched meanwhile, a line at a time."""
     for first in range(0, WORD, WIDTH):
         support = splat(0.0)
         for other in range(WORD):
-            if pairs[WEIGHT + other] > 0:
-                support += agreement(pairs, other, first) * pairs[WEIGHT + other]
+            prefetch(coming, (2 * first + other) * WIDTH)
+            support += agreement(pairs, other, first) * pairs[WEIGHT + other]
         weight = load(pairs, WEIGHT + first)
         store(pairs, SUPPORT + first, root((support + weight) * weight))
-    return total(weights)  # type: ignore[no-any-return]
 
 
 @kernel
@@ -105,18 +111,18 @@ def measures(
 ) -> Floats:
     """For the references at some places: the last terms of `ODDS`, in their strongest pose."""
     found, wholes = np.zeros((len(places), MEASURES), np.float32), kept.view(np.int32)
-    pairs, anchors = np.zeros(TABLE, np.float32), np.zeros(TABLE, np.float32)
-    space, room = np.zeros(max(SPACE, ROOM), np.float32), np.arange(WORD + WIDTH, dtype=np.int32)
+    pairs, anchors = aligned(TABLE, np.float32), aligned(TABLE, np.float32)
+    space, room = aligned(max(SPACE, ROOM), np.float32), np.arange(WORD + WIDTH, dtype=np.int32)
+    pairs[:], anchors[:], space[:] = 0, 0, 0
     for k, place in enumerate(places):
         reference, own = kept[place, 2 * WORD :], found[k]
         coming = places[min(k + 1, len(places) - 1)]
-        for at in range(0, KEPT // 2, WIDTH):
-            prefetch(wholes, coming * (KEPT // 2) + at)
         for digit in range(2 * DIGITS):
             prefetch(choices, (coming // WIDTH * 2 * DIGITS + digit) * WIDTH)
         voters = max(min(count_of(reference), WORD), 1)
         digits = choices[place // WIDTH, :, place % WIDTH]
         usual = _propose(digits, words, wholes[place], room, pairs) / voters
+        _support(pairs, wholes[coming])
         seed = strongest(pairs, voters)
         own[0], own[1], own[2] = pairs[SUPPORT + seed], usual, count_of(reference)
         count = plant(pairs, voters, seed, anchors, space)

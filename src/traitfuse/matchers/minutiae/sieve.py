@@ -17,7 +17,7 @@ from traitfuse.matchers.minutiae.layout import HAS_RIDGES
 from traitfuse.matchers.minutiae.patches import patches_of
 from traitfuse.matchers.minutiae.seeds import concord
 from traitfuse.matchers.minutiae.turns import Vector
-from traitfuse.matchers.vectors import WIDTH, below, larger, load, root, splat, store
+from traitfuse.matchers.vectors import WIDTH, aligned, below, larger, load, root, splat, store
 from traitfuse.matchers.votes import WORD, count, digits_of, fetch_next, keep_larger, numbers
 
 SEEDS = 4  # poses tried for each reference; more find weaker mates, and take longer
@@ -25,11 +25,15 @@ STRICTNESS = 1.25  # against the matcher's own slack, as chance has more tries i
 PER_WEIGHT, PER_MINUTIA = 0.02, 0.1  # the support that chance gives a fuller print
 
 # Subjects who get the closer look and the matcher, up to the `USUAL` population and in proportion
-# beyond it. More find weaker mates; these leave a search there 20 times as quick as the matcher.
+# beyond it. More find weaker mates; with these, the scan and the look take about as long.
 DEPTH, FINALISTS, USUAL = 5000, 110, 100_000
 
 # The rows of the table of pairs, which has 16 references' columns for each of their minutiae.
 PX, PY, RX, RY, COS, SIN, WEIGHT, PAIR = range(0, 8 * WIDTH, WIDTH)
+
+# The next tile's lines are fetched all the while: some with each pair of a pose, the rest earlier.
+LATE = 2
+EARLY = LINES - LATE * SEEDS * WORD
 
 
 class Probe(NamedTuple):
@@ -89,15 +93,16 @@ def _sections(page: Bytes) -> tuple[Array, Array]:
 @kernel
 def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> tuple[Floats, Array]:
     """Each reference's score, and for each tile the digits of its minutiae's choices."""
-    flat, bests = votes.ravel(), np.empty((len(tiles), 2 * DIGITS, WIDTH), np.int32)
-    choices, partners = np.empty(WORD * WIDTH, np.int32), np.empty(WORD * WIDTH, np.int32)
-    pairs, seed = np.empty(WORD * PAIR, np.float32), np.empty(PAIR, np.float32)
-    scores = np.empty(len(tiles) * WIDTH, np.float32)
+    flat, bests = votes.ravel(), aligned(len(tiles) * 2 * DIGITS * WIDTH, np.int32)
+    bests = bests.reshape(len(tiles), 2 * DIGITS, WIDTH)
+    choices, partners = aligned(WORD * WIDTH, np.int32), aligned(WORD * WIDTH, np.int32)
+    pairs, seeds = aligned(WORD * PAIR, np.float32), aligned(SEEDS * PAIR, np.float32)
+    scores, share = np.empty(len(tiles) * WIDTH, np.float32), -(-EARLY // max(len(votes), 1))
     for t in range(len(tiles)):
         tile, best = tiles[t], bests[t]
         best[:] = 0
         for slot in range(len(votes)):
-            fetch_next(tile, slot, len(votes))
+            fetch_next(tile, slot * share, share)
             won = count(tile, flat, slot * VOTES, VOTES, 0, heads[slot])
             keep_larger(best, digits_of(slot)[:DIGITS] + won[:DIGITS], DIGITS)
         for slot in range(WORD):
@@ -105,7 +110,7 @@ def _supports(tiles: Array, votes: Array, heads: Array, words: Array) -> tuple[F
         for lane in range(WORD * WIDTH):
             partners[lane] = words[choices[lane] & (1 << DIGITS) - 1]
         chance = _pair_up(tile, choices, partners, pairs)
-        store(scores, t * WIDTH, _best_support(pairs, seed) - chance)
+        store(scores, t * WIDTH, _best_support(pairs, seeds, tile) - chance)
     return scores, bests
 
 
@@ -122,24 +127,28 @@ def _pair_up(tile: Array, choices: Array, partners: Array, pairs: Floats) -> Vec
 
 
 @inlined
-def _heaviest(pairs: Floats, first: int, seed: Floats) -> None:
-    """For each reference, copy the heaviest of every `SEEDS`th pair to `seed`."""
-    seed[:] = 0
-    for at in range(first * PAIR, WORD * PAIR, SEEDS * PAIR):
-        heavier = below(load(seed, WEIGHT), load(pairs, at + WEIGHT))
+def _heaviest(pairs: Floats, seeds: Floats) -> None:
+    """For each reference, the heaviest of every `SEEDS`th pair."""
+    seeds[:] = 0
+    for slot in range(WORD):
+        at, own = slot * PAIR, slot % SEEDS * PAIR
+        heavier = below(load(seeds, own + WEIGHT), load(pairs, at + WEIGHT))
         for row in range(0, PAIR, WIDTH):
-            old = load(seed, row)
-            store(seed, row, old - heavier * old + heavier * load(pairs, at + row))
+            old = load(seeds, own + row)
+            store(seeds, own + row, old - heavier * old + heavier * load(pairs, at + row))
 
 
 @inlined
-def _best_support(pairs: Floats, seed: Floats) -> Vector:
+def _best_support(pairs: Floats, seeds: Floats, tile: Array) -> Vector:
     best = splat(0.0)
-    for first in range(SEEDS):
-        _heaviest(pairs, first, seed)
+    _heaviest(pairs, seeds)
+    for number in range(SEEDS):
+        seed = seeds[number * PAIR :]
         px, py, rx, ry = load(seed, PX), load(seed, PY), load(seed, RX), load(seed, RY)
         cos, sin, support = load(seed, COS), load(seed, SIN), load(seed, WEIGHT)
-        for at in range(0, WORD * PAIR, PAIR):
+        for slot in range(WORD):
+            at = slot * PAIR
+            fetch_next(tile, EARLY + LATE * (number * WORD + slot), LATE)
             support += load(pairs, at + WEIGHT) * concord(
                 px - load(pairs, at + PX),
                 py - load(pairs, at + PY),
