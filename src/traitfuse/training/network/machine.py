@@ -31,12 +31,15 @@ class Machine:
         native = get_host_cpu_features().get("avx512bf16", False)  # emulated, it is slower
         return cls(torch.device("cpu"), native and not fused, fused)
 
+    @property
+    def _layout(self) -> torch.memory_format:
+        return torch.contiguous_format if self.fused else torch.channels_last
+
     def take(self, network: nn.Module) -> None:
-        layout = torch.contiguous_format if self.fused else torch.channels_last
-        network.to(self.device, memory_format=layout)  # type: ignore[call-overload]
+        network.to(self.device, memory_format=self._layout)  # type: ignore[call-overload]
 
     def moved(self, tensor: Tensor) -> Tensor:
-        layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
+        layout = self._layout if tensor.ndim == 4 else torch.contiguous_format
         return tensor.to(self.device, memory_format=layout)
 
     def precision(self) -> torch.autocast:
