@@ -25,8 +25,9 @@ from PIL import Image
 from traitfuse import Gallery, Part, Recognizer
 from traitfuse.core.compute import in_parallel
 from traitfuse.core.progress import silent
+from traitfuse.matchers.adders import bits_in
 from traitfuse.matchers.line_code import LineCode
-from traitfuse.matchers.vectors import SHORTS, bits_in, load_eight, shorts, total
+from traitfuse.matchers.vectors import SHORTS, aligned, load_eight, shorts, total
 from traitfuse.recognizer.acquisition import acquire_all
 from traitfuse.recognizer.taking import take
 
@@ -100,8 +101,8 @@ def palm():
     plain = seconds(lambda: [cv2.filter2D(i, -1, f) for i in images for f in filters]) / len(images)
     print(f"palm code: {1e3 * ours:.2f} ms, filter2D {1e3 * plain:.2f} ms: {plain / ours:.1f}×")
 
-    room = np.zeros(8192 + SHORTS, np.int16)
-    words = room[-room.ctypes.data % 64 // 2 :][:8192]
+    words = aligned(8192, np.int16)
+    words[:] = 0
     limit = 100_000 * words.nbytes / 8 / seconds(lambda: count_bits(words, 100_000))
     stack = templates(given)
     one_way = pair_time(LineCode({"exhaustive": True, "confirm": 99}, {}), stack)

@@ -8,8 +8,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from traitfuse.core import blas, compute
-from traitfuse.matchers import vectors
-from traitfuse.matchers.vectors import bits_in, full_add, load, load_eight, splat_eight, store
+from traitfuse.matchers import adders
+from traitfuse.matchers.adders import bits_in, full_add
+from traitfuse.matchers.vectors import load, load_eight, splat_eight, store
 
 
 def numpys_threads(_=None):
@@ -40,7 +41,7 @@ def test_a_containers_quota_limits_the_cores(text, most, tmp_path, monkeypatch):
 @pytest.mark.parametrize("native", [False, True])
 @pytest.mark.parametrize("kind", [np.int16, np.int32])
 def test_bits_are_counted_alike_with_a_popcount_and_with_adders(native, kind, monkeypatch):
-    monkeypatch.setattr(vectors, "_has_popcount", lambda _: native)
+    monkeypatch.setattr(adders, "_has_popcount", lambda _: native)
 
     @numba.njit
     def counts(words, out):
@@ -57,7 +58,7 @@ def test_bits_are_counted_alike_with_a_popcount_and_with_adders(native, kind, mo
 @pytest.mark.parametrize("native", [False, True])
 def test_a_full_adder_adds_with_and_without_ternary_logic(native, monkeypatch):
     if not native:
-        monkeypatch.setattr(vectors, "_has_ternary_logic", lambda _: False)
+        monkeypatch.setattr(adders, "_has_ternary_logic", lambda _: False)
 
     @numba.njit
     def add(words, out):

@@ -105,7 +105,8 @@ def test_stacked_traits_are_one_channel_beside_others(people, loss):
     both = compare(capture(1, 0, HAND[1:]), capture(1, 0, HAND[1:]), model=model)
     assert both.score == pytest.approx(both.parts["finger_vein+palm_vein"], abs=0.002)
     assert both.score != both.parts["palm_vein"] > 20  # which would have decided on its own
-    assert both.score > 1 or loss == "softmax"  # so few steps leave its embeddings all alike
+    if loss == "margin":  # so few steps leave the softmax's embeddings all alike
+        assert both.score == both.parts["finger_vein+palm_vein"] > 1
     assert compare(capture(1, 0, HAND[1:2]), capture(1, 1, HAND[1:]), model=model)
 
 

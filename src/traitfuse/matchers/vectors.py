@@ -8,7 +8,7 @@ so mypy passes over this file.
 """
 
 import operator
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from traitfuse.core.compute import inlined
 
 WIDTH, SHORTS = 16, 32
-_I32 = ir.IntType(32)
+I32 = ir.IntType(32)
 
 
 class _Vector(types.Type):
@@ -34,9 +34,9 @@ class _Vector(types.Type):
         return ir.VectorType(element, self.width)
 
 
-_REAL, _WHOLE, _SHORT = _Vector(types.float32), _Vector(types.int32), _Vector(types.int16)
-_INTEGERS = {types.int32: _WHOLE, types.int16: _SHORT}
-_WIDE_SHORTS, _BYTES = ir.VectorType(_I32, SHORTS), ir.VectorType(ir.IntType(8), 2 * SHORTS)
+_REAL, WHOLE, _SHORT = _Vector(types.float32), _Vector(types.int32), _Vector(types.int16)
+_INTEGERS = {types.int32: WHOLE, types.int16: _SHORT}
+_WIDE_SHORTS = ir.VectorType(I32, SHORTS)
 
 
 @register_model(_Vector)
@@ -45,7 +45,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _call(builder, name, *values, flags=()):
+def call_llvm(builder, name, *values, flags=()):
     """One of LLVM's own vector functions. Those that reduce give one lane."""
     vector = next(value.type for value in values if isinstance(value.type, ir.VectorType))
     result = vector.element if name.startswith("vector.reduce") else vector
@@ -56,7 +56,7 @@ def _call(builder, name, *values, flags=()):
 
 
 def _shuffle(builder, vector, order):
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(order))(order))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(order))(order))
 
 
 def _spread(context, builder, value, given, vector):
@@ -64,7 +64,7 @@ def _spread(context, builder, value, given, vector):
         return value
     lane = context.cast(builder, value, given, vector.lane)
     return _shuffle(
-        builder, builder.insert_element(vector.llvm(None), lane, _I32(0)), [0] * vector.width
+        builder, builder.insert_element(vector.llvm(None), lane, I32(0)), [0] * vector.width
     )
 
 
@@ -142,9 +142,9 @@ def prefetch(_, array, index):
 
     def build(context, builder, signature, values):
         place = builder.bitcast(_address(context, builder, array, *values, 1), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [place.type, _I32, _I32, _I32])
+        kind = ir.FunctionType(ir.VoidType(), [place.type, I32, I32, I32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
-        builder.call(function, [place, _I32(0), _I32(2), _I32(1)])
+        builder.call(function, [place, I32(0), I32(2), I32(1)])
 
     return types.void(array, types.intp), build
 
@@ -155,16 +155,16 @@ def gather(_, array, places):
 
     def build(context, builder, signature, values):
         source = context.make_array(array)(context, builder, values[0])
-        last = _spread(context, builder, source.nitems, types.intp, _WHOLE)
-        last = builder.sub(last, _WHOLE.llvm([1] * WIDTH))
+        last = _spread(context, builder, source.nitems, types.intp, WHOLE)
+        last = builder.sub(last, WHOLE.llvm([1] * WIDTH))
         # Both comparisons fail on NaN, whose conversion would be undefined.
         sane = builder.and_(
             builder.fcmp_ordered(">=", values[1], _REAL.llvm([0.0] * WIDTH)),
             builder.fcmp_ordered("<", values[1], builder.sitofp(last, _REAL.llvm)),
         )
-        index = builder.select(sane, builder.fptosi(values[1], _WHOLE.llvm), last)
+        index = builder.select(sane, builder.fptosi(values[1], WHOLE.llvm), last)
         found = ir.VectorType(ir.IntType(16), WIDTH)(None)
-        for lane in map(_I32, range(WIDTH)):
+        for lane in map(I32, range(WIDTH)):
             item = builder.load(builder.gep(source.data, [builder.extract_element(index, lane)]))
             found = builder.insert_element(found, item, lane)
         return builder.uitofp(found, _REAL.llvm)
@@ -181,7 +181,7 @@ def _filled(value, vector):
 @intrinsic
 def splat(_, value):
     """One number in every lane: whole for an integer, else real."""
-    return _filled(value, _WHOLE if isinstance(value, types.Integer) else _REAL)
+    return _filled(value, WHOLE if isinstance(value, types.Integer) else _REAL)
 
 
 @intrinsic
@@ -217,74 +217,6 @@ def scaled(_, vector, factor):
     return _SHORT(_SHORT, _SHORT), build
 
 
-def _has_popcount(context):
-    """For vectors. x86 gained it with AVX-512, and LLVM spends nine steps to do without."""
-    triple, _, features = context.codegen().magic_tuple()
-    return not triple.startswith("x86") or "+avx512bitalg" in features
-
-
-def _counted_by_adders(builder, words):
-    """Full adders leave a third as many vectors to count, and bytes are counted sooner."""
-    if not words:
-        return _BYTES(None)
-    carries = []
-    while len(words) > 2:
-        a, b, c, *words = words
-        odd = builder.xor(a, b)
-        words.insert(0, builder.xor(odd, c))
-        carries.append(builder.or_(builder.and_(a, b), builder.and_(odd, c)))
-    twos = _counted_by_adders(builder, carries)
-    counts = (_call(builder, "ctpop", builder.bitcast(word, _BYTES)) for word in words)
-    return reduce(builder.add, counts, builder.add(twos, twos))
-
-
-@intrinsic
-def bits_in(_, vectors):
-    """The sum of the popcounts of a tuple of up to 31 vectors of shorts or of wholes."""
-
-    def build(context, builder, signature, values):
-        words = cgutils.unpack_tuple(builder, values[0])
-        if _has_popcount(context):
-            return reduce(builder.add, (_call(builder, "ctpop", word) for word in words))
-        sums = _counted_by_adders(builder, words)
-        while (bits := sums.type.element.width) < vectors.dtype.lane.bitwidth:
-            wide = ir.VectorType(ir.IntType(2 * bits), sums.type.count // 2)
-            pairs = builder.bitcast(sums, wide)
-            low, high = wide([2**bits - 1] * wide.count), wide([bits] * wide.count)
-            sums = builder.add(builder.and_(pairs, low), builder.lshr(pairs, high))
-        return sums
-
-    return vectors.dtype(vectors), build
-
-
-def _has_ternary_logic(context):
-    """Any function of three bits in one step, which LLVM does not find for a carry."""
-    return "+avx512f" in context.codegen().magic_tuple()[2]
-
-
-@intrinsic
-def full_add(_, first, second, third, flip):
-    """Each bit's sum and carry, of three wholes. A literal `flip` of -1 inverts the third."""
-    if not isinstance(flip, types.IntegerLiteral):
-        return None
-
-    def build(context, builder, signature, values):
-        a, b, c, _ = values
-        if _has_ternary_logic(context):
-            kind = ir.FunctionType(a.type, [a.type] * 3 + [_I32])
-            logic = cgutils.get_or_insert_function(
-                builder.module, kind, "llvm.x86.avx512.pternlog.d.512"
-            )
-            digit = builder.call(logic, [c, a, b, _I32(0x69 if flip.literal_value else 0x96)])
-            carry = builder.call(logic, [a, digit, b, _I32(0xB2)])  # most of a, b and not the digit
-        else:
-            odd = builder.xor(b, builder.not_(c) if flip.literal_value else c)
-            digit, carry = builder.xor(a, odd), builder.xor(b, builder.and_(odd, builder.xor(a, b)))
-        return context.make_tuple(builder, signature.return_type, [digit, carry])
-
-    return types.UniTuple(_WHOLE, 2)(first, second, third, flip), build
-
-
 def _unary(on_reals, on_integers=None, result=lambda vector: vector):
     def typer(_, vector):
         emit = on_reals if vector.real else on_integers
@@ -294,14 +226,14 @@ def _unary(on_reals, on_integers=None, result=lambda vector: vector):
 
 
 def _calling(name, *constants, flags=()):
-    return lambda builder, *values: _call(builder, name, *values, *constants, flags=flags)
+    return lambda builder, *values: call_llvm(builder, name, *values, *constants, flags=flags)
 
 
 total = _unary(
-    lambda builder, v: _call(
+    lambda builder, v: call_llvm(
         builder, "vector.reduce.fadd", v.type.element(0), v, flags=["reassoc"]
     ),
-    lambda builder, v: _call(builder, "vector.reduce.add", builder.sext(v, _WIDE_SHORTS)),
+    lambda builder, v: call_llvm(builder, "vector.reduce.add", builder.sext(v, _WIDE_SHORTS)),
     lambda vector: types.float32 if vector.real else types.int32,
 )
 peak = _unary(

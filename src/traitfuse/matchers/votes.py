@@ -11,7 +11,8 @@ import numpy as np
 
 from traitfuse.core.arrays import Array
 from traitfuse.core.compute import inlined
-from traitfuse.matchers.vectors import WIDTH, full_add, load, prefetch, splat, store
+from traitfuse.matchers.adders import full_add
+from traitfuse.matchers.vectors import WIDTH, load, prefetch, splat, store
 
 WORD = 32  # lanes in each of a line's words
 

@@ -6,7 +6,6 @@ more time passing Python's lock between them than on a small image.
 
 import random
 import time
-from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -70,14 +69,15 @@ def _verify(service: Service, upload: Upload, actor: str, admin: bool) -> Verifi
 def _answer(question: Frame) -> Frame:
     """A result or an error, or neither if the gallery does not open here."""
     (opening, asker), (boundary, body) = question.head, map(bytes, question.arrays)
-    with suppress(TraitfuseError):
+    try:
         service = _service(*opening)
-        try:
-            upload = Upload(boundary, [body], service.settings.pixels)
-            return Frame((_verify(service, upload, *asker), None))
-        except TraitfuseError as error:
-            return Frame((None, described(error)))
-    return Frame((None, None))
+    except TraitfuseError:
+        return Frame((None, None))
+    try:
+        upload = Upload(boundary, [body], service.settings.pixels)
+        return Frame((_verify(service, upload, *asker), None))
+    except TraitfuseError as error:
+        return Frame((None, described(error)))
 
 
 @cache

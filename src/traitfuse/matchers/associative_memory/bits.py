@@ -4,7 +4,8 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Bytes, Floats
 from traitfuse.core.compute import kernel
-from traitfuse.matchers.vectors import WIDTH, bits_in, load, real, total
+from traitfuse.matchers.adders import bits_in
+from traitfuse.matchers.vectors import WIDTH, load, real, total
 
 
 def signs(packed: Bytes, count: int) -> Floats:

@@ -13,10 +13,10 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Bytes
 from traitfuse.core.compute import inlined, kernel
+from traitfuse.matchers.adders import bits_in
 from traitfuse.matchers.vectors import (
     SHORTS,
     aligned,
-    bits_in,
     larger,
     load,
     load_eight,

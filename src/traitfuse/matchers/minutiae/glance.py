@@ -13,7 +13,14 @@ from traitfuse.matchers.minutiae.layout import HAS_RIDGES, SLOTS
 from traitfuse.matchers.minutiae.overlap import exposed
 from traitfuse.matchers.minutiae.pairing import SPACE, grow, plant
 from traitfuse.matchers.minutiae.patches import ROOM, ridge_measures
-from traitfuse.matchers.minutiae.seeds import SUPPORT, TABLE, WEIGHT, agreement, count_of, strongest
+from traitfuse.matchers.minutiae.seeds import (
+    SUPPORT,
+    TABLE,
+    WEIGHT,
+    add_support,
+    count_of,
+    strongest,
+)
 from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
 from traitfuse.matchers.vectors import (
     WIDTH,
@@ -22,7 +29,6 @@ from traitfuse.matchers.vectors import (
     load,
     prefetch,
     real,
-    root,
     splat,
     store,
     total,
@@ -93,18 +99,6 @@ def _propose(digits: Array, words: Array, theirs: Array, room: Array, pairs: Flo
     return total(weights)  # type: ignore[no-any-return]
 
 
-@inlined
-def _support(pairs: Floats, coming: Array) -> None:
-    """Fill in each pair's support. The next reference is fetched meanwhile, a line at a time."""
-    for first in range(0, WORD, WIDTH):
-        support = splat(0.0)
-        for other in range(WORD):
-            prefetch(coming, (2 * first + other) * WIDTH)
-            support += agreement(pairs, other, first) * pairs[WEIGHT + other]
-        weight = load(pairs, WEIGHT + first)
-        store(pairs, SUPPORT + first, root((support + weight) * weight))
-
-
 @kernel
 def measures(
     probe: Array, words: Array, patches: Floats, kept: Array, choices: Array, places: Array
@@ -122,7 +116,7 @@ def measures(
         voters = max(min(count_of(reference), WORD), 1)
         digits = choices[place // WIDTH, :, place % WIDTH]
         usual = _propose(digits, words, wholes[place], room, pairs) / voters
-        _support(pairs, wholes[coming])
+        add_support(pairs, WORD, wholes[coming])
         seed = strongest(pairs, voters)
         own[0], own[1], own[2] = pairs[SUPPORT + seed], usual, count_of(reference)
         count = plant(pairs, voters, seed, anchors, space)

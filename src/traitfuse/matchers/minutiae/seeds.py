@@ -4,18 +4,19 @@ import numpy as np
 
 from traitfuse.core.arrays import Array, Floats
 from traitfuse.core.compute import inlined, kernel
+from traitfuse.matchers.adders import bits_in
 from traitfuse.matchers.minutiae import layout
 from traitfuse.matchers.minutiae.layout import PLANES, SLOTS
 from traitfuse.matchers.minutiae.turns import Vector, cosine, sine
 from traitfuse.matchers.vectors import (
     WIDTH,
     below,
-    bits_in,
     floor,
     gather,
     larger,
     load,
     load_eight,
+    prefetch,
     ramp,
     real,
     root,
@@ -95,9 +96,17 @@ def propose(
         )
         trust = DOUBT + (1 - DOUBT) / layout.FULL * root(ours * theirs)
         store(pairs, WEIGHT + first, steps * (1 / STEPS) * trust * below(ramp() + first, count))
+    add_support(pairs, count, None)
+
+
+@inlined
+def add_support(pairs: Floats, count: int, coming: Array | None) -> None:
+    """Fill in each pair's support. `coming` is fetched meanwhile, a line at a time."""
     for first in range(0, count, WIDTH):
         support = splat(0.0)
         for other in range(count):
+            if coming is not None:
+                prefetch(coming, (first // WIDTH * count + other) * WIDTH)
             support += agreement(pairs, other, first) * pairs[WEIGHT + other]
         weight = load(pairs, WEIGHT + first)
         store(pairs, SUPPORT + first, root((support + weight) * weight))

@@ -12,7 +12,7 @@ import numpy as np
 
 from traitfuse.core.arrays import Floats
 from traitfuse.core.compute import inlined, kernel
-from traitfuse.matchers.vectors import WIDTH, below, larger, load, splat, store
+from traitfuse.matchers.vectors import WIDTH, aligned, below, larger, load, splat, store
 from traitfuse.training.network.products import add_tap_gradients, filtered, places, product
 
 BAND = 64  # pixels at a time, in an even number of rows; more fall out of the first-level cache
@@ -97,10 +97,9 @@ def stage_backward(
 
 @inlined
 def _scratch(pixels: int, width: int) -> Floats:
-    """Zeros that start on a cache line, so that no vector lies across two."""
-    flat = np.zeros(pixels * width + WIDTH, np.float32)
-    start = -np.int64(flat.ctypes.data // 4) % WIDTH
-    return flat[start : start + pixels * width].reshape(pixels, width)
+    zeros = aligned(pixels * width, np.float32)
+    zeros[:] = 0
+    return zeros.reshape(pixels, width)  # type: ignore[no-any-return]
 
 
 @inlined
